@@ -1,0 +1,35 @@
+"""Fractional-calculus models from measurements.
+
+Importing fraccore turns on float64 in JAX for the whole process.
+"""
+
+import importlib
+from typing import Any
+
+from fraccore import _runtime
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that a command pays only for the job that it runs.
+_PUBLIC = {
+    "data": "Ambiguous Cancelled Curve Estimate Field FraccoreError Measurement Progress Result Scattered",
+    "calculus": "caputo_derivative fractional_integral invert_laplace mittag_leffler space_derivative",
+    "rheology": "fit_rheology",
+    "diffusion": "fit_diffusion",
+    "discovery": "discover",
+    "files": "read_field read_measurement",
+}
+_HOMES = {name: home for home, names in _PUBLIC.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+_runtime.enable_float64()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fraccore' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"fraccore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

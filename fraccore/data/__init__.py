@@ -1,0 +1,24 @@
+"""The nouns that every part of fraccore shares."""
+
+from fraccore.data.errors import Ambiguous, Cancelled, FraccoreError
+from fraccore.data.estimate import Curve, Estimate
+from fraccore.data.field import Field, Scattered
+from fraccore.data.measurement import Measurement
+from fraccore.data.progress import Monitor, Progress, portion, silent
+from fraccore.data.result import Result
+
+__all__ = [
+    "Ambiguous",
+    "Cancelled",
+    "Curve",
+    "Estimate",
+    "Field",
+    "FraccoreError",
+    "Measurement",
+    "Monitor",
+    "Progress",
+    "Result",
+    "Scattered",
+    "portion",
+    "silent",
+]

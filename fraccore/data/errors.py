@@ -1,0 +1,28 @@
+"""Errors meant for the user: each message gives the cause and the remedy."""
+
+from collections.abc import Collection, Sequence
+
+
+class FraccoreError(ValueError):
+    """The data or the settings cannot be used."""
+
+
+class Ambiguous(FraccoreError):
+    """The data can be read in several ways, and only their owner knows which is right.
+
+    `setting` names the keyword that settles it, `key` the entry of that keyword if it is a mapping,
+    and `choices` its possible values, so that a page can put the question as a widget.
+    """
+
+    def __init__(self, message: str, setting: str = "", choices: Sequence[str] = (), key: str = "") -> None:
+        super().__init__(message)
+        self.setting, self.choices, self.key = setting, tuple(choices), key
+
+
+class Cancelled(Exception):
+    """Raised by a monitor to stop the fit that called it."""
+
+
+def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise FraccoreError(f"There is no {setting} {value!r}: choose one of {', '.join(choices)}.")

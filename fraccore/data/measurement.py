@@ -1,0 +1,100 @@
+"""One mechanical test of one specimen."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from fraccore.data.arrays import frozen_numbers, settle
+from fraccore.data.errors import FraccoreError, require_choice
+
+ROLES = {
+    "relaxation": ("time", "relaxation_modulus"),
+    "creep": ("time", "creep_compliance"),
+    "oscillation": ("angular_frequency", "storage_modulus", "loss_modulus"),
+    "history": ("time", "stress", "strain"),
+}
+"""For each test, what `x` and the columns of `y` are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Rows of `x` (s or rad/s) and `y` (Pa, 1/Pa or plain strain); see `ROLES`. Rows are stored with x rising.
+
+    `left_out` maps a reason to the rows that it keeps out of a fit. Rows that no fit could use, such as
+    t = 0 on a log axis, are added to it. A history of force and length keeps the file's own units,
+    and `units` then maps "stress" and "strain" to them ("" if unknown).
+    """
+
+    test: str
+    x: Float[np.ndarray, " rows"]
+    y: Float[np.ndarray, "rows channels"]
+    left_out: Mapping[str, Bool[np.ndarray, " rows"]] = dataclasses.field(default_factory=dict)
+    deformation: str = "shear"  # or "tension", whose modulus is E
+    temperature: float | None = None  # °C
+    units: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    name: str = ""
+    notes: tuple[str, ...] = ()  # what the reader assumed; results repeat them as warnings
+
+    def __post_init__(self) -> None:
+        require_choice("test", self.test, ROLES)
+        require_choice("deformation", self.deformation, ("shear", "tension"))
+        axis, *channels = (role.replace("_", " ") for role in ROLES[self.test])
+        x, y = frozen_numbers(self.x, axis), frozen_numbers(self.y, " and ".join(channels))
+        y = y[:, None] if y.ndim == 1 else y
+        if x.ndim != 1 or y.shape != (len(x), len(channels)):
+            raise FraccoreError(
+                f"Give one {' and one '.join(channels)} for each {axis}: their lengths differ."
+            )
+        reasons = {"a value is missing": np.isnan(x) | np.isnan(y).any(1)}
+        if self.test != "history":
+            reasons[f"the {axis} is not positive"] = x <= 0
+            reasons[f"the {channels[0].split()[-1]} is not positive"] = (y <= 0).any(1)
+        order, taken, left_out = np.argsort(x, kind="stable"), np.zeros(len(x), bool), {}
+        for reason, rows in (*reasons.items(), *self.left_out.items()):
+            rows = np.asarray(rows, bool)[order] & ~taken  # Each row is counted under one reason.
+            if rows.any():
+                left_out[reason], taken = rows, taken | rows
+        settle(self, x=frozen_numbers(x[order], axis), y=frozen_numbers(y[order], axis), left_out=left_out)
+
+    @classmethod
+    def of(cls, data: "Measurement | Mapping[str, Any]") -> Self:
+        """`data` itself, or the test in a mapping or data frame of SI arrays named as in `ROLES`."""
+        if isinstance(data, cls):
+            return data
+        columns = dict(data.items()) if hasattr(data, "items") else {}
+        for test, (axis, *channels) in ROLES.items():
+            if {axis, *channels} <= set(columns):
+                if len({np.shape(columns[role]) for role in (axis, *channels)}) > 1:
+                    raise FraccoreError(
+                        f"The arrays {axis} and {', '.join(channels)} must have the same length."
+                    )
+                return cls(test, columns[axis], np.stack([columns[role] for role in channels], -1))
+        options = "; ".join(", ".join(roles) for roles in ROLES.values())
+        raise FraccoreError(
+            f"Pass what read_measurement returns, or a mapping with one of these sets: {options}."
+        )
+
+    @property
+    def used(self) -> Bool[np.ndarray, " rows"]:
+        return ~np.any([np.zeros(len(self.x), bool), *self.left_out.values()], axis=0)
+
+    @property
+    def symbol(self) -> str:
+        return "E" if self.deformation == "tension" else "G"
+
+    def omissions(self) -> Counter[str]:
+        """How many rows each reason leaves out."""
+        return Counter({reason: int(rows.sum()) for reason, rows in self.left_out.items()})
+
+    def within(self, low: float | None, high: float | None) -> Self:
+        """The same test with the rows outside `low` to `high` left out; None leaves an end open."""
+        outside = (self.x < (-np.inf if low is None else low)) | (self.x > (np.inf if high is None else high))
+        reason = "it lies outside the window"
+        return dataclasses.replace(
+            self, left_out={**self.left_out, reason: self.left_out.get(reason, False) | outside}
+        )

@@ -1,0 +1,1 @@
+"""What the three jobs share: least squares, intervals, the weak form and network training."""
