@@ -12,16 +12,12 @@ from fraccore.data import FraccoreError
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="fraccore", description="Fractional-calculus models from measurements."
-    )
+    parser = argparse.ArgumentParser(prog="fraccore", description="Fractional-calculus models from measurements.")
     parser.add_argument("--version", action="version", version=f"fraccore {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, job in {"rheology": rheology, "diffusion": diffusion, "discover": discovery}.items():
         # An option that was not given is left out, so that the defaults stand once, in the Python verb.
-        command = commands.add_parser(
-            name, help=job.HELP, description=job.HELP, argument_default=argparse.SUPPRESS
-        )
+        command = commands.add_parser(name, help=job.HELP, description=job.HELP, argument_default=argparse.SUPPRESS)
         job.add_options(command.add_argument_group("the model"))
         reading.add_options(command.add_argument_group("reading the files"), name)
         add_common_options(command)

@@ -20,6 +20,4 @@ def add_options(group: argparse._ArgumentGroup, command: str) -> None:
         help="even coordinates, if the file has none",
     )
     if command == "rheology":
-        add(
-            "--test", choices=("relaxation", "creep", "oscillation", "history"), help="default: from the file"
-        )
+        add("--test", choices=("relaxation", "creep", "oscillation", "history"), help="default: from the file")

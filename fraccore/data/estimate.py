@@ -68,7 +68,5 @@ class Curve:
     unit: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        lists = {
-            name: list(map(finite_or_none, getattr(self, name))) for name in ("x", "value", "low", "high")
-        }
+        lists = {name: list(map(finite_or_none, getattr(self, name))) for name in ("x", "value", "low", "high")}
         return lists | {name: text for name in ("x_unit", "unit") if (text := getattr(self, name))}

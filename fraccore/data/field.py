@@ -32,12 +32,8 @@ class Field:
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.space) <= len(AXES):
-            raise FraccoreError(
-                "A field needs one, two or three space coordinates: give x, and y and z if any."
-            )
-        axes = [
-            _axis(values, name) for name, values in zip(("t", *AXES), (self.t, *self.space), strict=False)
-        ]
+            raise FraccoreError("A field needs one, two or three space coordinates: give x, and y and z if any.")
+        axes = [_axis(values, name) for name, values in zip(("t", *AXES), (self.t, *self.space), strict=False)]
         values = _values(self.values, axes, "field")
         _require_variation(values)
         source = None if self.source is None else _values(self.source, axes, "source")
@@ -54,9 +50,7 @@ class Field:
                 "The points do not lie on a grid: interpolate them onto one, or fit diffusion with the pinn method."
             )
         if not isinstance(data, Mapping) or not {"t", "x"} <= set(data) or len({"c", "u"} & set(data)) != 1:
-            raise FraccoreError(
-                "Pass what read_field returns, or a mapping of the arrays t, x and either c or u."
-            )
+            raise FraccoreError("Pass what read_field returns, or a mapping of the arrays t, x and either c or u.")
         space = tuple(data[axis] for axis in AXES if axis in data)
         return cls(data["t"], space, data["c" if "c" in data else "u"], data.get("source"))
 
@@ -81,9 +75,7 @@ class Scattered:
     def __post_init__(self) -> None:
         t, points = _axis(self.t, "t"), frozen_numbers(self.points, "points")
         if points.ndim != 2 or not 1 <= points.shape[1] <= len(AXES) or np.isnan(points).any():
-            raise FraccoreError(
-                "The points must be a table of one to three coordinates each, with none missing."
-            )
+            raise FraccoreError("The points must be a table of one to three coordinates each, with none missing.")
         values = _values(self.values, [t, np.arange(len(points))], "field")
         _require_variation(values)
         settle(self, t=frozen_numbers(np.sort(t), "times"), points=points, values=values)
@@ -117,9 +109,7 @@ def _values(values: Any, axes: list[np.ndarray], what: str) -> np.ndarray:
 
 def _require_variation(values: np.ndarray) -> None:
     if np.isnan(values).all():
-        raise FraccoreError(
-            "Every value of the field is missing: check that the right column or array is used."
-        )
+        raise FraccoreError("Every value of the field is missing: check that the right column or array is used.")
     if np.nanmin(values) == np.nanmax(values):
         raise FraccoreError("The field is constant, so it holds no dynamics: check the column or array used.")
 
@@ -127,7 +117,5 @@ def _require_variation(values: np.ndarray) -> None:
 def _frames_within(t: np.ndarray, low: float | None, high: float | None) -> np.ndarray:
     keep = (t >= (-np.inf if low is None else low)) & (t <= (np.inf if high is None else high))
     if not keep.any():
-        raise FraccoreError(
-            f"No frame lies in the window: the times run from {t[0]:g} to {t[-1]:g}, so widen it."
-        )
+        raise FraccoreError(f"No frame lies in the window: the times run from {t[0]:g} to {t[-1]:g}, so widen it.")
     return keep

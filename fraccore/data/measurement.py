@@ -47,9 +47,7 @@ class Measurement:
         x, y = frozen_numbers(self.x, axis), frozen_numbers(self.y, " and ".join(channels))
         y = y[:, None] if y.ndim == 1 else y
         if x.ndim != 1 or y.shape != (len(x), len(channels)):
-            raise FraccoreError(
-                f"Give one {' and one '.join(channels)} for each {axis}: their lengths differ."
-            )
+            raise FraccoreError(f"Give one {' and one '.join(channels)} for each {axis}: their lengths differ.")
         reasons = {"a value is missing": np.isnan(x) | np.isnan(y).any(1)}
         if self.test != "history":
             reasons[f"the {axis} is not positive"] = x <= 0
@@ -70,14 +68,10 @@ class Measurement:
         for test, (axis, *channels) in ROLES.items():
             if {axis, *channels} <= set(columns):
                 if len({np.shape(columns[role]) for role in (axis, *channels)}) > 1:
-                    raise FraccoreError(
-                        f"The arrays {axis} and {', '.join(channels)} must have the same length."
-                    )
+                    raise FraccoreError(f"The arrays {axis} and {', '.join(channels)} must have the same length.")
                 return cls(test, columns[axis], np.stack([columns[role] for role in channels], -1))
         options = "; ".join(", ".join(roles) for roles in ROLES.values())
-        raise FraccoreError(
-            f"Pass what read_measurement returns, or a mapping with one of these sets: {options}."
-        )
+        raise FraccoreError(f"Pass what read_measurement returns, or a mapping with one of these sets: {options}.")
 
     @property
     def used(self) -> Bool[np.ndarray, " rows"]:
@@ -95,6 +89,4 @@ class Measurement:
         """The same test with the rows outside `low` to `high` left out; None leaves an end open."""
         outside = (self.x < (-np.inf if low is None else low)) | (self.x > (np.inf if high is None else high))
         reason = "it lies outside the window"
-        return dataclasses.replace(
-            self, left_out={**self.left_out, reason: self.left_out.get(reason, False) | outside}
-        )
+        return dataclasses.replace(self, left_out={**self.left_out, reason: self.left_out.get(reason, False) | outside})
