@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data in ../shared/data are not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample_data():
+    return ROOT / "sample_data"
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRACCORE_CACHE_DIR", str(tmp_path / "cache"))
