@@ -11,6 +11,10 @@ def enable_float64() -> None:
     jax.config.update("jax_enable_x64", True)
 
 
+def current_device() -> jax.Device:
+    return jax.config.jax_default_device or jax.devices()[0]
+
+
 def cache_folder() -> Path:
     """Where compiled programs and results are kept between runs."""
     import platformdirs

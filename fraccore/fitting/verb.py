@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-import jax
-
+from fraccore._runtime import current_device
 from fraccore.data import Result
 
 P = ParamSpec("P")
@@ -28,8 +27,7 @@ def verb(fit: Callable[P, R]) -> Callable[P, R]:
         began = time.perf_counter()
         result = fit(*args, **kwargs)
         settings = {name: value for name, value in kwargs.items() if value != defaults.get(name, value)}
-        device = jax.config.jax_default_device or jax.devices()[0]
         seconds = time.perf_counter() - began
-        return dataclasses.replace(result, settings=settings, device=device.device_kind, seconds=seconds)
+        return dataclasses.replace(result, settings=settings, device=current_device().device_kind, seconds=seconds)
 
     return stamped
