@@ -1,0 +1,147 @@
+"""The direct method: from the weak form, through the forward solver, to a verdict."""
+
+import dataclasses
+
+import numpy as np
+
+from fraccore.data import Field, Monitor, Progress
+from fraccore.diffusion import checks, search, uncertainty, wording
+from fraccore.diffusion.descent import Fit, Problem, descend
+from fraccore.diffusion.model import ALPHA, PARAMETERS, differentiate
+from fraccore.diffusion.question import Question
+from fraccore.diffusion.record import Record, prepare
+from fraccore.diffusion.result import DiffusionResult, Solution
+from fraccore.diffusion.rivals import Explanation, compare
+from fraccore.diffusion.verdict import NoiseSummary, Verdict, honest_alpha, judge_transport
+
+_ROUGH_STEPS = 6  # enough to judge the noise and the edges by
+_MUCH_DETAIL = 0.02
+
+
+class _Reporter:
+    """Tells the monitor of each stage, and repeats that between sweeps so that it can cancel."""
+
+    def __init__(self, monitor: Monitor, field: Field) -> None:
+        self._monitor, self._units = monitor, field.units
+        self._latest = Progress(0.0, "Preparing the data")
+        self.tick()
+
+    def tick(self) -> None:
+        self._monitor(self._latest)
+
+    def stage(self, fraction: float, name: str, record: Record, fit: Fit) -> None:
+        x = fit.point.x[:PARAMETERS]
+        bare = uncertainty.Posterior(x, np.zeros((PARAMETERS, PARAMETERS)), x[ALPHA])
+        curve = uncertainty.diffusivity_curve(bare, record, record.span, self._units)
+        loss = np.nanmean((fit.point.frames - record.values) ** 2) / record.spread**2
+        self._latest = Progress(fraction, name, {"loss": float(loss), "alpha": float(x[ALPHA])}, {"diffusivity": curve})
+        self.tick()
+
+
+def fit_direct(field: Field, start: float, question: Question, monitor: Monitor) -> DiffusionResult:
+    report = _Reporter(monitor, field)
+    record = prepare(field, start)
+    problem, guess, spread = search.begin(record, question, report.tick)
+    opened = search.with_open_edges(problem, guess, spread)
+    fit = descend(problem, guess, opened if question.edges == "open" else spread, None, steps=_ROUGH_STEPS)
+    report.stage(0.15, "Measuring the noise and testing the edges", record, fit)
+    if question.edges == "auto":
+        problem, fit = search.reweigh(problem, fit, _ROUGH_STEPS)
+        if search.edges_leak(problem, fit):
+            fit = descend(problem, guess, search.with_open_edges(problem, guess, fit.point.spread), None)
+            problem, fit = search.reweigh(problem, fit)
+    else:
+        problem, fit = search.reweigh(problem, fit)
+    report.stage(0.3, "Shaping D(c)", record, fit)
+    if not question.constant:
+        fit = search.adapt_diffusivity(problem, fit)
+    problem, fit = search.refine_steps(problem, fit)
+    explanations: tuple[Explanation, ...] = ()
+    if "alpha" not in question.held:
+        report.stage(0.5, "Trying the classical explanations", record, fit)
+        plain, (fit, explanations) = fit, compare(problem, fit, question)
+        if abs(fit.point.cost - plain.point.cost) > 100:  # The noise was measured on the wrong model.
+            problem, fit = search.reweigh(problem, fit)
+        if (explanations[0].effects or not explanations[0].fractional) and not question.constant:
+            fit = search.adapt_diffusivity(problem, fit)
+    report.stage(0.85, "Checking the model", record, fit)
+    return _conclude(field, question, problem, fit, explanations)
+
+
+def _conclude(
+    field: Field, question: Question, problem: Problem, fit: Fit, explanations: tuple[Explanation, ...]
+) -> DiffusionResult:
+    # Even when α = 1 has won, the intervals allow for the orders that the data cannot exclude.
+    problem, wide, places = checks.probe(problem, fit, free_alpha=bool(explanations))
+    record, point = problem.record, fit.point
+    columns = differentiate(problem.model, point.x, problem.weights, wide.directions())[0]
+    known = uncertainty.posterior(problem, wide, columns)
+    omissions, misfit = checks.omissions(problem, wide, places, columns), checks.systematic_misfit(problem, fit)
+    solution, covered = _solution(problem, fit, field), _covered(problem, fit)
+    parameters = uncertainty.estimates(known, record, covered, question, field.units)
+    neighbours = max((lags[1] for lags in record.noise.correlations if len(lags) > 1), default=0.0)
+    verdict = Verdict(
+        judge_transport(known, parameters["alpha"], explanations, omissions, misfit),
+        "constant" if question.constant else "varies" if uncertainty.varies(known) else "flat",
+        "open" if problem.model.split(point.spread).fluxes.any() else "closed",
+        explanations,
+        tuple(omissions),
+        misfit,
+        NoiseSummary(record.noise.level / record.spread, float(neighbours), record.noise.grows),
+    )
+    parameters["alpha"] = honest_alpha(parameters["alpha"], verdict.transport, verdict.adequate, explanations)
+    return DiffusionResult(
+        method="direct",
+        parameters=parameters,
+        adequate=verdict.adequate,
+        curves={"diffusivity": uncertainty.diffusivity_curve(known, record, covered, field.units)},
+        warnings=_warnings(verdict, record),
+        data=field,
+        reaction=question.reaction,
+        verdict=verdict,
+        solution=solution,
+    )
+
+
+def _cells(problem: Problem, modes: np.ndarray) -> np.ndarray:
+    return problem.model.grid.to_cells(modes)[(..., *(slice(len(x)) for x in problem.record.space))]
+
+
+def _covered(problem: Problem, fit: Fit) -> tuple[float, float]:
+    """The concentrations that the mobile material takes where and when it was measured."""
+    record = problem.record
+    c = _cells(problem, np.tensordot(problem.model.sampling[: len(record.t)], fit.point.states, 1))[record.counts > 0]
+    low, high = np.clip([c.min(), c.max()], *record.span)
+    return (float(low), float(high)) if high - low > 1e-6 else record.span
+
+
+def _solution(problem: Problem, fit: Fit, field: Field) -> Solution:
+    record, scales = problem.record, problem.record.scales
+    return Solution(
+        scales.start + scales.duration * record.t,
+        tuple(scales.length * x for x in record.space),
+        scales.amount * record.values,
+        scales.amount * fit.point.frames,
+        scales.start + scales.duration * problem.model.mesh.times,
+        scales.amount * _cells(problem, fit.point.states),
+        scales.amount * _cells(problem, problem.model.split(fit.point.x).background),
+        None if record.source is None else scales.amount * record.source,
+    )
+
+
+def _warnings(verdict: Verdict, record: Record) -> tuple[str, ...]:
+    found = [
+        f"The data show traces of {wording.OMISSIONS[each.name]}, too faint to change α or D much."
+        for each in verdict.omissions[:1]
+        if verdict.adequate
+    ]
+    if verdict.noise.neighbours > 0.2:
+        found.append(
+            f"The noise of neighbouring pixels is correlated ({verdict.noise.neighbours:.2f}); the intervals allow for it."
+        )
+    if record.detail_lost > _MUCH_DETAIL:
+        found.append(
+            f"Pooling the pixels to {' × '.join(str(len(x)) for x in record.space)} cells hid {record.detail_lost:.0%} "
+            "of the field's variance: crop to the region of interest to keep that detail."
+        )
+    return tuple(found)

@@ -1,0 +1,207 @@
+"""The steps of the direct fit: each takes the best fit so far, frees or reweighs something, and descends again."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fraccore.diffusion import laws
+from fraccore.diffusion.descent import MOST_STEPS, Fit, Problem, descend, linearise
+from fraccore.diffusion.model import (
+    ALPHA,
+    FADING,
+    IMMOBILE,
+    LEVEL,
+    LOG_SCALE,
+    PARAMETERS,
+    RATE,
+    SHAPE,
+    Model,
+    padded,
+)
+from fraccore.diffusion.nuisance import smooth_prior, steady_prior, typical_diffusivity
+from fraccore.diffusion.question import Question
+from fraccore.diffusion.record import Record
+from fraccore.diffusion.weak_start import weak_start
+from fraccore.fitting.noise import Noise, describe_noise
+
+VAGUE = 30.0  # a prior spread, in scaled units, that only keeps an undetermined parameter finite
+SHAPE_SPREAD = 0.8 / np.arange(1, laws.DEGREE + 1)
+_FIRST_DEGREE = 3
+_STEPS = {1: (96, 192, 384), 2: (48, 96, 192), 3: (48, 96)}  # the meshes to try, by dimension
+_MOST_WORK = 2e6  # steps times cells
+_FAINTEST = 5e-5  # of the field's spread; fainter patterns are the solver's own error, however clean the data
+_OPEN_EVIDENCE = 6.0
+
+
+def begin(record: Record, question: Question, tick: Callable[[], None]) -> tuple[Problem, np.ndarray, np.ndarray]:
+    """The problem, a first guess, and the simplest hypothesis: closed edges and a cubic D(c)."""
+    held, scales = question.held, record.scales
+    clocks = math.log(scales.duration) * np.array(["D" in held, "rate" in held, True])
+    model = Model.of(record, _STEPS[len(record.space)][0], question.reaction, clocks)
+    problem = Problem(record, model, _weights(record, record.noise, record.filled), tick)
+    x, spread = np.zeros((2, model.size))
+    x[ALPHA], diffusivity, reaction = weak_start(record, model, held.get("alpha"))
+    x[LOG_SCALE], spread[[ALPHA, LOG_SCALE]] = math.log(diffusivity), VAGUE
+    if not question.constant:
+        spread[SHAPE[:_FIRST_DEGREE]] = SHAPE_SPREAD[:_FIRST_DEGREE]
+    if question.reaction != "none":
+        x[[RATE, LEVEL]], spread[[RATE, LEVEL]] = _reaction_start(question.reaction, reaction, record.span)
+    for index, value in _scaled(question, record).items():
+        x[index], spread[index] = value, 0
+    model.split(spread).first[...] = _first_prior(problem, x)
+    amplitudes = model.grid.to_modes(padded(_first_frame(record), model.grid.shape))
+    trust = model.split(spread).first ** 2 * np.sum(problem.weights**2) / len(record.t)
+    model.split(x).first[...] = amplitudes * trust / (1 + trust)
+    return problem, x, spread
+
+
+def reweigh(problem: Problem, fit: Fit, steps: int = MOST_STEPS) -> tuple[Problem, Fit]:
+    """Take the noise from the residuals' change between frames, which a slow misfit hardly enters."""
+    record, point = problem.record, fit.point
+    residuals = (record.values - point.frames) * np.sqrt(record.counts)
+    changes = np.diff(residuals, axis=0) / math.sqrt(2)
+    if np.isfinite(changes).sum() > 0.1 * np.isfinite(residuals).sum():
+        noise = describe_noise(changes, (point.frames[1:] + point.frames[:-1]) / 2, in_time=False)
+    else:
+        noise = describe_noise(residuals, point.frames, in_time=False)
+    noise = dataclasses.replace(noise, level=noise.level / math.sqrt(unfitted_share(problem, fit)))
+    record = dataclasses.replace(record, noise=noise)
+    problem = dataclasses.replace(problem, record=record, weights=_weights(record, noise, point.frames))
+    spread = point.spread.copy()
+    problem.model.split(spread).first[...] = _first_prior(problem, point.x)
+    return problem, descend(problem, point.x, spread, fit, steps=steps)
+
+
+def unfitted_share(problem: Problem, fit: Fit) -> float:
+    """The share of the noise's variance that is left in the residuals."""
+    return max(1 - (fit.freedom + len(fit.free)) / np.count_nonzero(problem.weights), 0.05)
+
+
+def with_open_edges(problem: Problem, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The hypothesis with room for any flux that diffusion could carry through the edges."""
+    spread = spread.copy()
+    problem.model.split(spread).fluxes[...] = math.sqrt(
+        max(typical_diffusivity(problem.model, problem.record, x), 1e-3)
+    )
+    return spread
+
+
+def edges_leak(problem: Problem, fit: Fit) -> bool:
+    """Whether the residuals of a fit with closed edges call for open ones."""
+    spread = with_open_edges(problem, fit.point.x, fit.point.spread)
+    fluxes = problem.model.split(spread).fluxes.ravel()
+    gradient = fit.gradient[-len(fluxes) :] * fluxes
+    return problem.curvature(fit.point.x, spread).flux_evidence(gradient) > _OPEN_EVIDENCE
+
+
+def widen(problem: Problem, fit: Fit, indices: np.ndarray, spreads: np.ndarray | float, tolerance: float = 0.1) -> Fit:
+    """The same point with more parameters freed: what would happen, to second order, if they were fitted."""
+    spread = fit.point.spread.copy()
+    spread[indices] = spreads
+    point = problem.at(fit.point.x, spread)
+    return linearise(problem, point, fit, problem.curvature(point.x, spread), tolerance)
+
+
+def adapt_diffusivity(problem: Problem, fit: Fit) -> Fit:
+    """Give D(c) the flexibility that the data support.
+
+    Each degree of polynomial is weighed by its evidence. A coefficient's new prior variance is its mean square
+    over that mixture, so a doubtful term is shrunk, not cut, and its doubt stays in the band.
+    """
+    for _ in range(3):
+        wide = widen(problem, fit, SHAPE, SHAPE_SPREAD)
+        x, spread = fit.point.x.copy(), fit.point.spread.copy()
+        x[SHAPE], spread[SHAPE] = _shape_mixture(wide)
+        if np.isfinite(cost := problem.at(leap := _best_given(wide, x, spread), spread).cost):
+            x = leap if cost < problem.at(x, spread).cost else x
+        before, fit = fit, descend(problem, x, spread, wide)
+        if abs(fit.point.x[SHAPE] - before.point.x[SHAPE]).max() < 0.15:  # The quadratic could be trusted.
+            break
+    return fit
+
+
+def refine_steps(problem: Problem, fit: Fit) -> tuple[Problem, Fit]:
+    """Double the solver's steps until doing so would no longer move the fit."""
+    record, model = problem.record, problem.model
+    for steps in _STEPS[len(record.space)]:
+        if steps < len(model.mesh.times) or steps * math.prod(model.grid.shape) > _MOST_WORK:
+            continue
+        finer = dataclasses.replace(problem, model=Model.of(record, steps, model.reaction, model.clocks))
+        shift = finer.at(fit.point.x, fit.point.spread).residual - fit.point.residual
+        if np.vdot(shift, shift) < 4:
+            break
+        problem, fit = finer, descend(finer, fit.point.x, fit.point.spread, fit)
+    return problem, fit
+
+
+def _weights(record: Record, noise: Noise, signal: np.ndarray) -> np.ndarray:
+    """Weights under which a change in chi-squared means what it would with white noise."""
+    floor = (_FAINTEST * record.spread) ** 2 * record.counts.sum()
+    return np.sqrt(record.counts / (noise.inflation * noise.deviation(signal) ** 2 + floor))
+
+
+def _first_frame(record: Record) -> np.ndarray:
+    return next(frame for frame, counts in zip(record.filled, record.counts, strict=True) if counts.any())
+
+
+def _first_prior(problem: Problem, x: np.ndarray) -> np.ndarray:
+    record, model = problem.record, problem.model
+    frame = _first_frame(record)
+    deviation = math.sqrt(record.noise.inflation * np.mean(record.noise.deviation(frame) ** 2))
+    # A first frame that comes late has already lost some of its detail.
+    blur = typical_diffusivity(model, record, x) * model.grid.rates * record.t[0] ** x[ALPHA]
+    spread = np.maximum(smooth_prior(model, frame, max(deviation, 1e-4)), steady_prior(model, record, problem.weights))
+    return spread * (1 + np.minimum(3 * blur, 30))
+
+
+def _reaction_start(kind: str, polynomial: np.ndarray, span: tuple[float, float]) -> tuple[tuple, tuple]:
+    """The rate and level of laws.reaction that are nearest to this polynomial in c, and their spreads."""
+    top, (constant, linear, square) = max(map(abs, span)), polynomial
+    rate = float(np.clip(-linear if kind == "linear" else linear, -10, 10)) or 0.1
+    if kind == "linear":
+        return (rate, np.clip(constant / rate, -3 * top, 3 * top)), (VAGUE, VAGUE * top)
+    return (rate, np.clip(-square / rate, 0.1 / top, 3 / top)), (VAGUE, VAGUE / top)
+
+
+def _scaled(question: Question, record: Record) -> dict[int, float]:
+    """The held parameters by their places among the unknowns. The model applies the powers α of the duration."""
+    scales, power = record.scales, -1 if question.reaction == "logistic" else 1
+    conversions: dict[str, tuple[int, Callable[[float], float]]] = {
+        "alpha": (ALPHA, float),
+        "D": (LOG_SCALE, lambda value: math.log(value / scales.length**2)),
+        "rate": (RATE, float),
+        "capacity": (LEVEL, lambda value: (value / scales.amount) ** power),
+        "immobile": (IMMOBILE, float),
+        "fading": (FADING, lambda value: value * scales.duration),
+    }
+    return {conversions[name][0]: conversions[name][1](value) for name, value in question.held.items()}
+
+
+def _shape_mixture(wide: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """The shape coefficients with the needless ones at zero, and their root mean squares over all degrees."""
+    x, free = wide.point.x[wide.free], wide.free
+    pinned = (free == ALPHA) & (x == 1)
+    shapes, evidence, squares = np.isin(free, SHAPE), [], np.zeros((laws.DEGREE + 1, PARAMETERS))
+    for degree in range(laws.DEGREE + 1):
+        dropped = np.isin(free, SHAPE[degree:])
+        kept, step = ~dropped & ~pinned, -x * dropped
+        covariance = np.linalg.inv(wide.precision[kept][:, kept])
+        step[kept] = -covariance @ (wide.slope + wide.precision @ step)[kept]
+        occam = np.linalg.slogdet(covariance)[1] / 2 - np.log(SHAPE_SPREAD[:degree]).sum()
+        evidence.append(wide.gain(step) / 2 + occam - degree / 2)  # Each further degree is less likely beforehand.
+        squares[degree, free[kept]] = ((x + step)[kept] ** 2 + np.diag(covariance)) * shapes[kept]
+    shares = np.exp(evidence - np.max(evidence))
+    shares /= shares.sum()
+    needed = np.cumsum(shares[::-1])[::-1][1:] > 0.05
+    needed[0] = True  # so that the band always shows how much slope the data allow
+    return wide.point.x[SHAPE] * needed, np.sqrt(shares @ squares[:, SHAPE] + 1e-8) * needed
+
+
+def _best_given(wide: Fit, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The next point under a narrower hypothesis, as the quadratic of a wider one predicts it."""
+    narrow = spread.copy()
+    narrow[wide.free] = np.maximum(spread[wide.free], 1e-6)
+    step = dataclasses.replace(wide, point=dataclasses.replace(wide.point, spread=narrow)).step()
+    return np.where(spread > 0, wide.moved(step), x)
