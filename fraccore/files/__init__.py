@@ -1,7 +1,12 @@
-"""Bytes to measurements and fields."""
+"""Bytes to measurements and fields.
 
+A file is opened into `Contents`: tables and arrays with names and units. These are then given roles.
+"""
+
+from fraccore.files.contents import Contents, open_file
 from fraccore.files.fields import read_field
 from fraccore.files.measurements import read_measurement, read_measurements
+from fraccore.files.templates import template
 from fraccore.files.upload import Upload
 
-__all__ = ["Upload", "read_field", "read_measurement", "read_measurements"]
+__all__ = ["Contents", "Upload", "open_file", "read_field", "read_measurement", "read_measurements", "template"]

@@ -6,23 +6,27 @@ from pathlib import Path
 from typing import Self
 
 from fraccore.data import FraccoreError
+from fraccore.files.limits import MAX_BYTES, require_at_most
 
 
 @dataclass(frozen=True)
 class Upload:
-    """A file's name and bytes."""
+    """A file's name and bytes. Reading it writes nothing to disk."""
 
     name: str
     content: bytes = field(repr=False)
 
     @classmethod
-    def of(cls, source: "Source") -> Self:
+    def of(cls, source: "str | os.PathLike[str] | Upload") -> Self:
+        """`source` itself, or the file at that path."""
         if isinstance(source, cls):
             return source
+        if not isinstance(source, str | os.PathLike):
+            raise FraccoreError(f"A {type(source).__name__} is not a file: pass a path, or Upload(name, content).")
+        path = Path(source)
         try:
-            return cls(Path(source).name, Path(source).read_bytes())
+            require_at_most(size := path.stat().st_size, MAX_BYTES, "bytes")
+            with path.open("rb") as file:
+                return cls(path.name, file.read(size or MAX_BYTES + 1))  # A pipe has no size, and may never end.
         except OSError as error:
             raise FraccoreError(f"The file cannot be opened ({error.strerror}): check its path.") from None
-
-
-Source = str | os.PathLike[str] | Upload

@@ -1,0 +1,110 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Self
+
+from fraccore.data import Ambiguous
+from fraccore.files.units import meanings
+
+Cell = str | float
+
+CLOCK = "clock"
+"""The unit of a time written as hh:mm:ss or as a date, in seconds."""
+
+_MISSING = re.compile(r"n/?a|n\.[ad]\.|nd|null|none|missing|[-–—?*]+|#(n/?[av]|[a-z/0]+[!?])|-?1\.#\w+", re.IGNORECASE)
+_NUMBER = re.compile(r"([-+]?)(\d[\d.,' ]{0,40}(?<=\d)\.?|[.,]\d+)(?:(?:[eEdD]| ?[x×*] ?10\^?)([-+]?\d+))?(-?) ?(.*)")
+_DIGITS = {
+    ".": re.compile(r"([1-9]\d{0,2}([,' ]\d{3})+|\d*)(\.\d*)?"),
+    ",": re.compile(r"([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d*)?"),
+}
+_CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+
+
+class Quantity(float):
+    """A number that was written with its unit."""
+
+    unit: str
+
+    @classmethod
+    def of(cls, value: float, unit: str) -> Self:
+        quantity = cls(value)
+        quantity.unit = unit
+        return quantity
+
+
+def parse(cell: Cell, decimal: str = ".") -> Cell:
+    """The number in a cell, NaN if it says that there is none, or else its text, which is "" if it is empty.
+
+    `decimal` is the file's decimal mark, or ".," if it has both. It only decides cases like 1,234.
+    """
+    if not isinstance(cell, str):
+        return cell
+    try:
+        if decimal == ".":
+            return float(cell)
+        if "." not in cell or decimal == ".,":
+            return float(cell.replace(",", "."))
+    except ValueError:
+        pass
+    text = cell.strip()
+    return _spelled_out(text, decimal) if text else ""
+
+
+def parse_row(cells: Sequence[Cell], decimal: str) -> list[Cell]:
+    return [parse(cell, decimal) for cell in cells]
+
+
+def _spelled_out(text: str, decimal: str) -> Cell:
+    if _MISSING.fullmatch(text):
+        return math.nan
+    plain = re.sub(r"^\((.*)\)$", r"-\1", re.sub("[−–]", "-", unicodedata.normalize("NFKC", text)).replace("’", "'"))
+    if ":" in plain:
+        return _clock(plain) or text if plain.strip("0:.,") else Quantity.of(0, CLOCK)
+    if not (found := _NUMBER.fullmatch(plain)) or (found[5] and (found[5][0] in "1/" or not meanings(found[5]))):
+        return text
+    sign, digits, exponent, trailing_sign, unit = found.groups()
+    for mark in (decimal[0], *_DIGITS):
+        if _DIGITS[mark].fullmatch(digits):
+            bare = re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".")
+            value = float(f"{sign or trailing_sign}{bare}e{exponent or 0}")
+            return Quantity.of(value, unit) if unit else value
+    return text
+
+
+def _clock(text: str) -> Quantity | None:
+    if found := _CLOCK.fullmatch(text):
+        return Quantity.of(3600 * float(found[1]) + 60 * float(found[2]) + float(found[3].replace(",", ".")), CLOCK)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return Quantity.of(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), CLOCK)
+
+
+def count_numbers(cells: Sequence[Cell]) -> int:
+    return sum(isinstance(parse(cell), float) for cell in cells)
+
+
+def decimal_mark(rows: Iterable[Sequence[Cell]]) -> str:
+    """The decimal mark that the rows of numbers among `rows` use: ".", "," or, for a mixture, ".,"."""
+    votes, doubtful = Counter[str](), ""
+    for cell in (cell for row in rows if count_numbers(row) >= 2 for cell in row if isinstance(cell, str)):
+        if found := isinstance(parse(cell), float) and _NUMBER.match(unicodedata.normalize("NFKC", cell).strip(" −(")):
+            marks = [mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(found[2])]
+            if len(marks) == 1 or found[3]:
+                votes.update(mark for mark in marks if mark in found[2])
+            elif "," in found[2]:
+                doubtful = cell.strip()
+    if doubtful and not votes:
+        raise Ambiguous(
+            f"The comma in {doubtful} may mark decimals or thousands: give --decimal comma or --decimal point.",
+            "decimal",
+            ("comma", "point"),
+        )
+    # A stray number in the preamble does not make a mixture.
+    return "".join(mark for mark in ".," if votes[mark] > 0.1 * votes.total()) or "."

@@ -1,0 +1,140 @@
+"""What the lines of text above a table say: the columns' names and units, a title, and facts about the test."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, zip_longest
+
+from fraccore.files import vocabulary
+from fraccore.files.names import familiarity, split_heading, words
+from fraccore.files.units import meanings
+
+Line = Sequence[str]
+
+_REACH = 6  # lines above the numbers in which names and titles are sought
+_COMMENT = re.compile(r"^(?:#+|//|!|%(?! ?[Ss]train))\s*(?=\S)")
+
+
+@dataclass(frozen=True)
+class Header:
+    headings: Line = ()
+    units: Line = ()
+    groups: Line = ()
+    before: Sequence[Line] = ()
+    after: Sequence[Line] = ()  # lines between the headings and the numbers that are not units
+
+
+def is_comment(cell: str) -> bool:
+    return cell.startswith(("#", "//", "%"))
+
+
+def find_header(lines: Sequence[Line], numeric: Sequence[int]) -> Header:
+    """The header among the `lines` above a row that has numbers at the positions `numeric`."""
+    first = max(len(lines) - _REACH, 0)
+    near = {at: _uncommented(lines[at]) for at in range(first, len(lines))}
+    if headings := _listed_headings(lines, max(numeric) + 1):
+        return Header(headings, before=lines)
+    candidates = [at for at in near if _covers(near[at], numeric) and (_known(near[at]) or near[at] == list(lines[at]))]
+    candidates = candidates or [at for at in list(near)[-1:] if _covers(near[at], numeric)]
+    if not candidates:
+        return Header(before=lines)
+    at = max(candidates, key=lambda at: (_known(near[at]), not _are_units(near[at]), at))
+    top, end = _stacked(near, at)
+    headings = _joined([near[line] for line in range(top, end)])
+    units = next((line for line in range(end, len(lines)) if _are_units(near[line])), None)
+    after = [lines[line] for line in range(end, len(lines)) if line != units]
+    groups = next((line for line in (near.get(top - 1, ()), *after) if sum(map(bool, line)) > 1), ())
+    return Header(headings, near[units] if units else (), list(accumulate(groups, _carry)), lines[:top], after)
+
+
+def _carry(left: str, cell: str) -> str:
+    return cell or left
+
+
+def _uncommented(line: Line) -> list[str]:
+    return [_COMMENT.sub("", line[0]), *line[1:]]
+
+
+def _covers(line: Line, numeric: Sequence[int]) -> bool:
+    """Whether the line has a text for most of the columns of numbers."""
+    cells = [line[at] for at in numeric if at < len(line) and line[at]]
+    return 2 * len(cells) > len(numeric) and (len(set(cells)) > 1 or len(numeric) == 1 < sum(map(bool, line)))
+
+
+def _known(line: Line) -> int:
+    return sum(map(familiarity, line[:100]))
+
+
+def _are_units(line: Line) -> bool:
+    cells = [cell for cell in line if cell]
+    return bool(cells) and 2 * sum(bool(meanings(cell)) or cell[0] in "[(" for cell in cells) >= len(cells)
+
+
+def _joined(lines: Sequence[Line]) -> list[str]:
+    return [" ".join(filter(None, cells)) for cells in zip_longest(*lines, fillvalue="")]
+
+
+def _stacked(near: dict[int, list[str]], at: int) -> tuple[int, int]:
+    """The lines that the names take up, since "Storage" may stand above "modulus"."""
+
+    def merit(span: tuple[int, int]) -> tuple[int, int]:
+        names = [split_heading(heading)[0] for heading in _joined([near[line] for line in range(*span)])]
+        return _known(list(dict.fromkeys(names))), span[0] - span[1]
+
+    spans = [(at, at + 1), (at - 1, at + 1), (at, at + 2)]
+    usable = [span for span in spans if all(n == at or (n in near and not _are_units(near[n])) for n in range(*span))]
+    single = merit(usable[0])
+    whole = [span for span in usable if all(map(familiarity, _joined([near[line] for line in range(*span)])[:1]))]
+    return max((span for span in whole if merit(span) > single), key=merit, default=usable[0])
+
+
+def _listed_headings(lines: Sequence[Line], width: int) -> list[str]:
+    """Names that are given one to a line, as in "Sig1  Time (min)" or "# Column 2: stress"."""
+    pattern = re.compile(r"[#%\s]*(?:sig|signal|col|column|channel) ?(\d{1,3})\s*[:=.\s]\s*(.+)", re.IGNORECASE)
+    listed = {int(found[1]): found[2] for line in lines if (found := pattern.fullmatch(_text(line)))}
+    complete = list(listed) == list(range(1, width + 1)) and width > 1
+    return list(listed.values()) if complete else []
+
+
+def _text(line: Line) -> str:
+    return " ".join(filter(None, line))
+
+
+def caption_of(lines: Sequence[Line]) -> str:
+    return _text(_uncommented(lines[-1])) if lines else ""
+
+
+def title_of(lines: Sequence[Line]) -> str:
+    """The name that the last of these lines give to the table below them."""
+    parts = []
+    for line in lines[-_REACH:]:
+        key, *values = [cell for cell in _uncommented(line) if cell] or [""]
+        if values and re.fullmatch(vocabulary.TITLE_KEYS, " ".join(words(key))):
+            parts.append(f"{key.rstrip(': ')} {values[0]}" if values[0].isdigit() else values[0])
+        elif values and re.fullmatch(vocabulary.INTERVAL_KEYS, " ".join(words(key))):
+            parts.append(f"interval {values[0]}")
+    caption = caption_of([line for line in lines[-2:] if not line[0].startswith("[")])
+    return ", ".join(parts) or caption[:80]
+
+
+def facts_of(lines: Sequence[Line]) -> dict[str, str]:
+    """The values in lines such as "Width, 10, mm", "Width (mm): 10" and "T=150;stress=10", by their keys' words."""
+    facts = {}
+    for line in lines:
+        cells = [cell for cell in _uncommented(line) if cell]
+        if "=" in _text(cells):
+            pairs = re.findall(r"([^=;,\t]+)=([^=;\t]+)(?=$|[;\t]|, ?[^\W\d])", "\t".join(cells)[:1000])
+        elif len(cells) == 1:
+            pairs = re.findall(r"^([^:]+):(.+)", cells[0])
+        else:
+            pairs = (
+                [(cells[0].rstrip(": ").split(":")[-1], " ".join(sorted(cells[1:3], key=_is_unit)))] if cells else []
+            )
+        for key, value in pairs:
+            name, unit = split_heading(key)
+            facts[" ".join(words(name))] = f"{value.strip()} {unit}".strip()
+    return facts
+
+
+def _is_unit(cell: str) -> bool:
+    return cell != "1" and bool(meanings(cell))

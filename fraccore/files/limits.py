@@ -1,0 +1,19 @@
+"""How large a file may be. Each limit is checked before the memory is taken."""
+
+from fraccore.data import FraccoreError
+
+MAX_BYTES = 512 * 2**20
+"""Of a file, and of a workbook once unpacked."""
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 50_000_000
+MAX_BLOCKS = 1_000
+MAX_VALUES = 2**27
+"""In all the arrays or images of a file: 1 GiB as float64."""
+
+
+def require_at_most(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise FraccoreError(
+            f"The file has {count:,} {what}, over the limit of {limit:,}: export a part of it, or thin it out."
+        )

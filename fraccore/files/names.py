@@ -1,0 +1,105 @@
+"""Reading a column's heading: its name, its unit, and the roles that the name suggests."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+
+from fraccore.data import FraccoreError
+from fraccore.files import vocabulary
+from fraccore.files.units import dimensions, meanings
+
+LONGEST_HEADING = 200
+PARTIAL = 1000.0
+"""The rank of a name that only contains a known one. Known names rank by their place in the vocabulary."""
+
+_GREEK = {"ω": "omega", "σ": "sigma", "τ": "tau", "γ": "gamma", "ε": "epsilon", "δ": "delta", "η": "eta"}
+_SYMBOLS = str.maketrans({sign: f" {word} " for sign, word in (_GREEK | {"'": "prime", "*": "star"}).items()})
+_QUALIFIERS = frozenset(vocabulary.QUALIFIERS.split())
+_ARGUMENT = r"\((?:[tTwfω]|omega|[xt], ?[xt])\)"
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """A name without its case, accents and punctuation: "Storage_Modulus G′(ω)" is storage, modulus, g, prime."""
+    name = unicodedata.normalize("NFKD", re.sub(_ARGUMENT, "", name[:LONGEST_HEADING]).replace("´", "'"))
+    name = re.sub("[′’‘`]", "'", re.sub("[\u0300-\u036f]", "", name))
+    name = re.sub("''|[\"”“]", " double prime ", re.sub(r"(?<=\w)'(?=\w\b|[a-z]{4})", " ", name))
+    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold().translate(_SYMBOLS)
+    return tuple(re.findall(r"[^\W\d_]+|\d+", name))
+
+
+def split_heading(heading: str) -> tuple[str, str]:
+    """The name and the unit in "Time (s)", "Time [s]", "Time / s", "Time in s", "time_s" and the like."""
+    heading = unicodedata.normalize("NFKC", heading[:LONGEST_HEADING].replace("´", "'").replace("º", "°")).strip()
+    if bracket := re.fullmatch(r"(.*?)\s*(?:\[([^\[\]]*)\]|\{([^{}]*)\}|\(((?:[^()]|\([^()]*\))*)\))", heading):
+        name, square, curly, round_ = bracket.groups()
+        if round_ is None or meanings(round_):
+            return name, (square or curly or round_ or "").strip()
+    if inner := next((part for part in re.finditer(r"[(\[]([^()\[\]]+)[)\]]", heading) if meanings(part[1])), None):
+        return f"{heading[: inner.start()].strip()} {heading[inner.end() :].strip()}".strip(), inner[1]
+    for gap in re.finditer(r"\s+(?:in|en)\s+|\s*[/,_]\s*|\s+|(?=%)", heading):
+        name, unit = heading[: gap.start()], heading[gap.end() :]
+        if name and unit != "1" and meanings(unit) and (len(unit) > 1 or unit in "s%" or _suits(name, unit)):
+            return name, unit
+    if percent := re.fullmatch(r"%\s*(strain)", heading, re.IGNORECASE):
+        return percent[1], "%"
+    return heading, ""
+
+
+def _suits(name: str, letter: str) -> bool:
+    """Whether a letter after a name is its unit, as in "Force N", and not its symbol, as in "Compliance D"."""
+    allowed = (kinds.dimensions.get(role, ()) for kinds in (MECHANICAL, FIELD) for role in kinds.ranks(name))
+    return any(map(dimensions(letter).intersection, allowed))
+
+
+def remark(name: str) -> str:
+    """What a name ends on in brackets, which may be a unit that is not in the tables."""
+    found = re.search(r"\(([^()]+)\)$", re.sub(_ARGUMENT, "", name))
+    return found[1] if found else ""
+
+
+class Vocabulary:
+    """The roles that the columns of one kind of data can play."""
+
+    def __init__(self, roles: Mapping[str, vocabulary.Role]) -> None:
+        self.dimensions = {role: entry.dimensions for role, entry in roles.items() if role != "other"}
+        self._known: dict[str, list[tuple[str, int, str]]] = {}
+        for role, entry in roles.items():
+            for rank, name in enumerate(map(str.strip, entry.names.split(","))):
+                self._known.setdefault("".join(words(name)), []).append((role, rank, name))
+
+    def ranks(self, name: str) -> dict[str, float]:
+        """The roles that `name` suggests, each with a rank: the lower, the better it fits."""
+        parts = words(name)
+        if known := self._known.get("".join(parts).rstrip("0123456789")):  # "Time 2" is as good a time as "Time".
+            # Case only breaks ties, as between t and T.
+            return {role: rank + 0.5 * (len(name) == 1 and name != usual) for role, rank, usual in reversed(known)}
+        if _QUALIFIERS.intersection(parts):
+            return {"other": PARTIAL}
+        for size in range(min(len(parts) - 1, 4), 0, -1):
+            for first in range(len(parts) - size + 1):
+                phrase = "".join(parts[first : first + size])
+                if phrase in self._known and (len(phrase) > 2 or first == 0):
+                    return {role: PARTIAL for role, _, _ in self._known[phrase]}
+        return {}
+
+    def role(self, key: str) -> str:
+        """The role that a user means by `key`, which may be any of its names."""
+        ranks = {role: rank for role, rank in self.ranks(key).items() if rank < PARTIAL and role != "other"}
+        if key in self.dimensions:
+            return key
+        if not ranks:
+            raise FraccoreError(f"There is no role {key!r}: choose one of {', '.join(self.dimensions)}.")
+        return min(ranks, key=lambda role: (ranks[role] % 1, ranks[role]))
+
+
+MECHANICAL, FIELD = Vocabulary(vocabulary.MECHANICAL), Vocabulary(vocabulary.FIELD)
+
+
+@lru_cache(maxsize=4096)
+def familiarity(heading: str) -> int:
+    """2 for a heading that is in a vocabulary, 1 for one that contains such a name, and otherwise 0."""
+    name, _ = split_heading(heading)
+    ranks = [*MECHANICAL.ranks(name).values(), *FIELD.ranks(name).values()]
+    return 0 if not ranks else 2 if min(ranks) < PARTIAL else 1

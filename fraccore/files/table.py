@@ -1,0 +1,110 @@
+"""A table of numbers as it stands in a file, before its columns have roles."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from fraccore.data import Ambiguous
+from fraccore.files.cells import parse
+from fraccore.files.names import words
+from fraccore.files.units import dimensions, meanings
+
+_LISTED = 25  # names in one message
+
+
+class Unrecognised(Ambiguous):
+    """A table lacks a column for some role, so it is passed over if the file has a better one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    number: int  # counted from 1, as in the file
+    name: str
+    unit: str
+    values: Float[np.ndarray, " rows"]
+    heading: str = ""  # as written, with any unit
+    group: str = ""  # what stands above the heading
+    texts: Shaped[np.ndarray, " rows"] | None = None  # the cells that are not numbers, if any; "" elsewhere
+
+    @property
+    def numeric(self) -> bool:
+        return bool(np.isfinite(self.values).any())
+
+    def take(self, rows: Int[np.ndarray, " _"] | slice) -> Self:
+        texts = None if self.texts is None else self.texts[rows]
+        return dataclasses.replace(self, values=self.values[rows], texts=texts)
+
+    def __str__(self) -> str:
+        return f"column {self.name!r}" if self.name else f"column {self.number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    title: str = ""
+    facts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # from "key: value" lines above it
+    captions: Mapping[int, str] = dataclasses.field(default_factory=dict)  # text among the rows, by the row below it
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+    @property
+    def named(self) -> bool:
+        return any(column.name for column in self.columns)
+
+    @cached_property
+    def labels(self) -> dict[str, Column]:
+        """The columns of numbers, by what picks each: its name, or its number where the name will not do."""
+        counts = Counter(column.name for column in self.columns)
+        return {
+            column.name if counts[column.name] == 1 and column.name.strip("0123456789") else str(column.number): column
+            for column in self.columns
+            if column.numeric
+        }
+
+    def label(self, column: Column) -> str:
+        return next((label for label, other in self.labels.items() if other.number == column.number), column.name)
+
+    def column(self, label: str, role: str) -> Column:
+        """The column that a user picked for `role`, by its number or its name."""
+        ways = (
+            lambda column: str(column.number) == label,
+            lambda column: label in (column.name, column.heading),
+            lambda column: words(label) and words(label) in (words(column.name), words(column.heading)),
+        )
+        found = next(filter(None, (list(filter(way, self.columns)) for way in ways)), [])
+        if len(found) == 1:
+            return found[0]
+        choices = [str(column.number) for column in found] or list(self.labels)
+        cause = f"Several columns are called {label!r}" if found else f"There is no column {label!r}"
+        raise ask_column(cause, role, choices, Ambiguous if found else Unrecognised)
+
+    def take(self, rows: Int[np.ndarray, " _"], title: str) -> Self:
+        columns = tuple(column.take(rows) for column in self.columns)
+        return dataclasses.replace(self, columns=columns, title=title, captions={})
+
+
+def listing(names: Sequence[str]) -> str:
+    shown = ", ".join(name if name.isdigit() else repr(name) for name in names[:_LISTED])
+    return shown if len(names) <= _LISTED else f"{shown} and {len(names) - _LISTED} more"
+
+
+def ask_column(cause: str, role: str, choices: Sequence[str], kind: type[Ambiguous] = Ambiguous) -> Ambiguous:
+    return kind(f"{cause}: give --column {role}=NAME with one of {listing(choices)}.", "column", choices, role)
+
+
+def temperature_in(text: str) -> float | None:
+    """The temperature in a title such as "Frequency sweep (150.0 °C)" or "PS_25C", in °C."""
+    pattern = r"(?<![\d.,])((?:(?<!\w)[-−])?\d+(?:[.,]\d+)?) ?((?:[°º]|deg) ?[CF]|[CK℃])(?![A-Za-z])"
+    if not (found := re.search(pattern, text)) or "temperature" not in dimensions(found[2]):
+        return None
+    unit = meanings(found[2])[0]
+    return float(parse(found[1].replace(",", "."))) * unit.factor + unit.offset
