@@ -1,0 +1,114 @@
+"""Checking an equation by solving it from the data's own start and edges."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from fraccore.data import Field, Monitor
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.grid import interpolation, resample
+from fraccore.discovery.library import Library
+from fraccore.discovery.polish import polish
+from fraccore.discovery.sample import FEWEST_FRAMES, prepare
+from fraccore.discovery.solver import solve
+from fraccore.discovery.weak import WeakForm
+
+_HELD_OUT = 0.25  # of the frames
+_STEPS = (200, 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What `solve` needs beside the equation, on the working grid and in the data's units."""
+
+    t: Float[np.ndarray, " nodes"]
+    space: tuple[Float[np.ndarray, " _"], ...]
+    known: Float[np.ndarray, "nodes *space"]
+    periodic: bool
+    rate: Float[np.ndarray, "*space"] | None
+    source: Float[np.ndarray, "nodes *space"] | None
+    steps: int
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A solution on the data's grid. Errors are RMS differences, as shares of the data's standard deviation."""
+
+    conditions: Conditions
+    values: Float[np.ndarray, "times *space"]  # NaN from where it blows up
+    error: float  # infinite if it blows up
+    noise: float  # the error that noise alone would leave
+    blows_up_at: float | None = None
+    held_out_from: float | None = None
+    held_out_error: float | None = None  # from then on, of the equation refitted to the earlier frames alone
+
+
+def simulate_on(form: WeakForm, field: Field, equation: Equation, monitor: Monitor) -> Simulation:
+    """Solve `equation`, which is in the data's units."""
+    conditions = _conditions(form, equation)
+    values = _solution(equation, conditions, field, monitor)
+    lost = np.isnan(values).reshape(len(values), -1).any(1)
+    noise = form.sample.noise.level / float(np.nanstd(field.values)) * (not form.sample.exact)
+    return Simulation(conditions, values, _error(values, field), noise, float(field.t[lost][0]) if lost.any() else None)
+
+
+def with_forecast(
+    simulation: Simulation, field: Field, library: Library, equation: Equation, monitor: Monitor
+) -> Simulation:
+    """Add the error on late frames of the same terms, with coefficients, orders and start taken from the others."""
+    kept = round((1 - _HELD_OUT) * len(field.t))
+    early_values = field.values[:kept]
+    if kept < FEWEST_FRAMES or np.nanmin(early_values) == np.nanmax(early_values):
+        return simulation
+    whole = simulation.conditions
+    form = WeakForm(prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0]))
+    refitted = form.sample.scales.unscaled(polish(form, library, form.sample.scales.scaled(equation)).equation)
+    values = _solution(refitted, _started_as(whole, _conditions(form, refitted)), field, monitor)
+    error = _error(values, field, first=kept)
+    return dataclasses.replace(simulation, held_out_from=float(field.t[kept]), held_out_error=error)
+
+
+def _conditions(form: WeakForm, equation: Equation) -> Conditions:
+    sample, scales = form.sample, form.sample.scales
+    shape = (len(sample.t), *sample.space.shape)
+    values = form.reconciled(scales.scaled(equation))
+    known = scales.value * values.reshape(shape)
+    highest = max((float(factor.order) for term in equation.products() for factor in term), default=0)
+    edge = 0 if sample.space.periodic else math.ceil(highest / 2)
+    known[(slice(sample.unseen + 1, None), *(slice(edge, size - edge) for size in shape[1:]))] = np.nan
+    per_time = scales.value / scales.time
+    return Conditions(
+        t=sample.axes[0].nodes,
+        space=tuple(axis.nodes for axis in sample.axes[1:]),
+        known=known,
+        periodic=sample.space.periodic,
+        rate=per_time * form.initial_rate(equation.alpha, values).reshape(shape[1:]) if equation.alpha > 1 else None,
+        source=None if sample.source is None else per_time * sample.source.reshape(shape),
+        steps=int(np.clip(12 * sample.axes[0].band, *_STEPS)) if len(shape) == 2 else _STEPS[0],
+    )
+
+
+def _started_as(whole: Conditions, early: Conditions) -> Conditions:
+    """The edges and source of `whole`, with the history and the initial rate of `early`."""
+    onto = [interpolation(*grids, whole.periodic) for grids in zip(early.space, whole.space, strict=True)]
+    history = int((~np.isnan(early.known).reshape(len(early.t), -1).any(1)).sum())
+    known = whole.known.copy()
+    known[:history] = resample(early.known[:history], [np.eye(history), *onto])
+    return dataclasses.replace(whole, known=known, rate=None if early.rate is None else resample(early.rate, onto))
+
+
+def _solution(equation: Equation, given: Conditions, field: Field, monitor: Monitor) -> np.ndarray:
+    """On the data's grid."""
+    keywords = {name: getattr(given, name) for name in ("periodic", "rate", "source", "steps")}
+    values = solve(equation, given.t, given.space, given.known, **keywords, at=field.t, monitor=monitor)
+    onto = [interpolation(*grids, given.periodic) for grids in zip(given.space, field.space, strict=True)]
+    return np.moveaxis(resample(np.moveaxis(values, 0, -1), onto), -1, 0)
+
+
+def _error(values: np.ndarray, field: Field, first: int = 0) -> float:
+    if np.isnan(values).any():
+        return math.inf
+    return float(np.sqrt(np.nanmean((values - field.values)[first:] ** 2)) / np.nanstd(field.values))

@@ -1,0 +1,74 @@
+"""Checking a field and the settings that describe it, before any work is done."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fraccore.data import Field, FraccoreError
+from fraccore.discovery.periodicity import without_repeated_edge
+from fraccore.discovery.sample import FEWEST_FRAMES
+
+Window = tuple[float | None, float | None]
+
+_FEWEST_POINTS = 8
+_LONGEST_AXIS = 4096
+_MOST_VALUES = 30_000_000
+_LEAST_KNOWN = 0.2  # of the values, and of the source
+
+
+def take_in(
+    data: Field | Mapping[str, Any], periodic: bool, window: Window | None, start: float | None
+) -> tuple[Field, float]:
+    """The frames to fit, and when the process began. Frames before the window still count as its history."""
+    field = Field.of(data)
+    if not isinstance(periodic, bool | np.bool_):
+        raise FraccoreError(f"periodic must be True or False, in place of {periodic!r}.")
+    if start is not None and not (is_number(start) and start <= field.t[0]):
+        raise FraccoreError(f"The start must be a time at or before the first frame, {field.t[0]:g}.")
+    began = float(field.t[0] if start is None else start)
+    if window is not None:
+        if (
+            not isinstance(window, list | tuple)
+            or len(window) != 2
+            or not all(e is None or is_number(e) for e in window)
+        ):
+            raise FraccoreError("Give the window as a pair of times, either of which may be None.")
+        field = field.within(*window)
+    field = _without_empty_frames(field)
+    _require_size(field)
+    return without_repeated_edge(field) if periodic else field, began
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
+def _without_empty_frames(field: Field) -> Field:
+    seen = np.isfinite(field.values).reshape(len(field.t), -1).any(1)
+    if seen.all():
+        return field
+    source = None if field.source is None else field.source[seen]
+    return dataclasses.replace(field, t=field.t[seen], values=field.values[seen], source=source)
+
+
+def _require_size(field: Field) -> None:
+    frames, *points = shape = field.values.shape
+    if len(points) > 2:
+        raise FraccoreError("Discovery works in one or two space dimensions: take a slice, or average over z.")
+    if frames < FEWEST_FRAMES or min(points) < _FEWEST_POINTS:
+        raise FraccoreError(
+            f"The field has {frames} frames of {' x '.join(map(str, points))} points, too few to show an equation: "
+            f"give at least {FEWEST_FRAMES} frames and {_FEWEST_POINTS} points along each axis."
+        )
+    if max(shape) > _LONGEST_AXIS or math.prod(shape) > _MOST_VALUES:
+        raise FraccoreError(
+            f"Discovery takes up to {_LONGEST_AXIS} samples along an axis and {_MOST_VALUES:,} values, but the field "
+            f"is {' x '.join(map(str, shape))}: average neighbouring frames or points."
+        )
+    for name, values in (("field", field.values), ("source", field.source)):
+        if values is not None and np.isfinite(values).mean() < _LEAST_KNOWN:
+            raise FraccoreError(f"Over {1 - _LEAST_KNOWN:.0%} of the {name} is missing: crop it to the part measured.")

@@ -1,0 +1,211 @@
+"""The paper's search: differential evolution of three orders and ten coefficients on the LASSO objective.
+
+With y = D_t^alpha u - source and the ten monomials f_j of degree up to two in u, D^beta u and D^gamma u, each
+scaled to length 1, the objective is |y - sum a_j f_j|^2 + lambda sum |a_j|.
+"""
+
+import dataclasses
+import itertools
+import math
+from dataclasses import dataclass
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from fraccore.data import Monitor, Progress
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.evolution import Population, evolve, unborn
+from fraccore.discovery.library import Library
+from fraccore.discovery.polish import jacobian, pseudo_inverse, refit_coefficients
+from fraccore.discovery.pool import Pool
+from fraccore.discovery.simpler import collected
+from fraccore.discovery.tables import NODES, ORDERS, SPACE_NODES, TO_SERIES, chebyshev, left_sides
+from fraccore.discovery.terms import Factor, Term, U, product, renamed
+from fraccore.discovery.weak import WeakForm, Weighing
+from fraccore.fitting.padding import pad
+
+GENERATIONS = 1000
+_CHUNK = 50
+_RUNS = 2  # of each form, side by side
+_RANK = 64  # The features are so alike that this many rows hold them to about five digits.
+_LARGEST_COEFFICIENT = 3.0
+_LEAST_PENALTY = 1e-3
+_THRESHOLD = 1e-7  # of the squared residual, at which the search of exact data stops
+
+
+@dataclass(frozen=True)
+class Form:
+    """Which operators the two orders belong to. In the 12-parameter form, gamma is beta."""
+
+    first: str
+    second: str
+    tied: bool = False
+
+    def terms(self) -> list[Term]:
+        factors = (U, Factor(self.first, "beta"), Factor(self.second, "gamma"))
+        return [product(*f) for degree in range(3) for f in itertools.combinations_with_replacement(factors, degree)]
+
+    def __str__(self) -> str:
+        return f"{self.first}, 12 parameters" if self.tied else f"{self.first} and {self.second}, 13 parameters"
+
+
+_FORMS = {
+    1: (
+        Form("left", "left", True),
+        Form("riesz", "riesz", True),
+        Form("left", "left"),
+        Form("riesz", "riesz"),
+        Form("left", "riesz"),
+    ),
+    2: (Form("riesz", "riesz", True), Form("riesz", "riesz")),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Evolution:
+    """What the evolution itself found, before its terms were pruned and their coefficients refitted."""
+
+    equation: Equation
+    form: str
+    penalty: float
+    objective: float
+    generations: int
+    restarts: int
+
+
+class Features(eqx.Module):
+    """The left side and the ten features as Chebyshev series in the orders."""
+
+    left: Float[Array, "2 nodes rows"]  # for alpha up to 1, and above
+    in_beta: Float[Array, "nodes 10 rows"]  # with the features that have no order
+    in_gamma: Float[Array, "nodes 10 rows"]
+    in_both: Float[Array, "nodes nodes rows"]
+    tied: Bool[Array, ""]
+    source_length: Float[Array, ""]  # infinite without a source
+
+    def residual(self, genes: Float[Array, " 13"]) -> Float[Array, " rows"]:
+        """The feature matrix is rebuilt for the orders in `genes`."""
+        above = genes[0] > 1
+        alpha, beta = chebyshev(2 * (genes[0] - above) - 1), chebyshev(genes[1] - 1)
+        gamma = chebyshev(jnp.where(self.tied, genes[1], genes[2]) - 1)
+        left = jnp.where(above, alpha @ self.left[1], alpha @ self.left[0])
+        features = jnp.tensordot(beta, self.in_beta, 1) + jnp.tensordot(gamma, self.in_gamma, 1)
+        features = features.at[8].set(jnp.tensordot(jnp.outer(beta, gamma), self.in_both))
+        lengths = jnp.sqrt((features**2).sum(1)) + 1e-300
+        length = jnp.linalg.norm(left)
+        # An alpha whose derivative dwarfs the source must not get away with ignoring the source.
+        return (left / length - (genes[3:] / lengths) @ features) * jnp.maximum(length / self.source_length, 1)
+
+
+def search(pool: Pool, penalty: float | None, seed: int, monitor: Monitor) -> tuple[Evolution, dict[str, np.ndarray]]:
+    """Fill `pool` with the equations that the evolution finds. Also returns its own best, and its trace."""
+    form, library = pool.form, pool.library
+    weighing = form.neutral_weighing(library.bounds["alpha"][1])
+    sides = np.hstack([left_sides(form, branch, weighing, -form.source) for branch in ((0, 1), (1, 2))])
+    # The universal threshold for ten features, since each whitened row has noise of size 1.
+    penalty = penalty or max(
+        2 * math.sqrt(2 * math.log(10)) / max(np.linalg.norm(sides, axis=0).min(), 10), _LEAST_PENALTY
+    )
+    shapes = [shape for shape in _FORMS[library.dimensions] for _ in range(_RUNS)]
+    tables = {shape: _features(form, shape, weighing, sides) for shape in dict.fromkeys(shapes)}
+    features = jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *(tables[shape] for shape in shapes)))
+    final, trace = _run(features, library, penalty, seed, form.sample.exact, monitor)
+    ranking = np.argsort(final.champion_cost)
+    found = {shapes[run]: _equation(form, shapes[run], final.champion[run], weighing, penalty) for run in ranking[::-1]}
+    for count, equation in enumerate(found.values()):
+        monitor(Progress(0.8 + 0.2 * count / len(found), "Pruning the terms"))
+        _prune(pool, refit_coefficients(form, equation, weighing))
+    pool.simplify()
+    best = ranking[0]
+    evolved = form.sample.scales.unscaled(found[shapes[best]])
+    objective, generations, restarts = (
+        float(final.champion_cost[best]),
+        int(trace["step"][-1]),
+        int(final.restarts.sum()),
+    )
+    return Evolution(evolved, str(shapes[best]), float(penalty), objective, generations, restarts), trace
+
+
+def widened(library: Library) -> Library:
+    """`library` with every term that the evolution can produce."""
+    terms = [term for shape in _FORMS[library.dimensions] for term in shape.terms()]
+    twins = [renamed(term, {"beta": "gamma", "gamma": "beta"}) for term in terms]
+    return dataclasses.replace(library, terms=tuple(dict.fromkeys((*library.terms, *terms, *twins))))
+
+
+def _features(form: WeakForm, shape: Form, weighing: Weighing, sides: np.ndarray) -> Features:
+    terms = shape.terms()
+    single = [tuple(f.at({"beta": node, "gamma": node}) for f in term) for node in SPACE_NODES for term in terms]
+    both = [(Factor(shape.first, b), Factor(shape.second, g)) for b in SPACE_NODES for g in SPACE_NODES]
+    columns = np.hstack([sides, weighing.whiten(form.columns(single + both, weighing.values))])
+    basis = np.linalg.svd(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300), full_matrices=False)[0]
+    left, singles, pairs = np.split(pad(basis.T[:_RANK] @ columns, _RANK, 0).T, [2 * NODES, 2 * NODES + len(single)])
+    series = np.tensordot(TO_SERIES, singles.reshape(NODES, len(terms), _RANK), 1)
+    in_gamma = np.array([any(factor.order == "gamma" for factor in term) for term in terms])[:, None]
+    crossed = np.einsum("ai,bj,ijr->abr", TO_SERIES, TO_SERIES, pairs.reshape(NODES, NODES, _RANK))
+    source_length = np.linalg.norm(weighing.whiten(form.source)) or np.float64(np.inf)
+    left = TO_SERIES @ left.reshape(2, NODES, _RANK)
+    return Features(left, series * ~in_gamma, series * in_gamma, crossed, np.bool_(shape.tied), source_length)
+
+
+@jax.jit
+def _advance(
+    features: Features, bounds: Array, penalty: Array, state: Population | None, key: PRNGKeyArray
+) -> tuple[Population, Array]:
+    """Every run by one chunk of generations; and each champion's squared residual."""
+
+    def run(features: Features, population: Population | None, key: PRNGKeyArray) -> tuple[Population, Array]:
+        def objective(genes: Array) -> Array:
+            return jnp.sum(features.residual(genes) ** 2) + penalty * jnp.abs(genes[3:]).sum()
+
+        population = evolve(objective, bounds, population, key, _CHUNK)
+        return population, jnp.sum(features.residual(population.champion) ** 2)
+
+    return jax.vmap(run)(features, state, jax.random.split(key, len(features.tied)))
+
+
+def _run(
+    features: Features, library: Library, penalty: float, seed: int, exact: bool, monitor: Monitor
+) -> tuple[Population, dict[str, np.ndarray]]:
+    bounds = np.array(
+        [library.bounds[name] for name in ORDERS] + [(-_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)] * 10
+    ).T
+    state = jax.tree.map(lambda leaf: np.stack([leaf] * len(features.tied)), unborn(13))
+    rows, tied = [], np.asarray(features.tied)
+    for generation in range(_CHUNK, GENERATIONS + 1, _CHUNK):
+        key = np.array([seed % 2**32, generation], np.uint32)
+        state, residuals = jax.device_get(_advance(features, bounds, np.float64(penalty), state, key))
+        best = int(np.argmin(state.champion_cost))
+        orders = state.champion[best, [0, 1, 1 if tied[best] else 2]].tolist()
+        values = {"loss": float(state.champion_cost[best]), **dict(zip(ORDERS, orders, strict=True))}
+        rows.append({"step": generation, **values})
+        monitor(Progress(0.8 * generation / GENERATIONS, "Evolving the population", values))
+        if exact and residuals[best] < _THRESHOLD + penalty**2:  # The penalty itself leaves about its square.
+            break
+    return state, {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def _equation(form: WeakForm, shape: Form, genes: np.ndarray, weighing: Weighing, penalty: float) -> Equation:
+    """The champion in the scaled variables, without the coefficients that the penalty has brought to nothing."""
+    orders = dict(zip(ORDERS, genes[:3].tolist(), strict=True))
+    terms = [renamed(term, {"gamma": "beta"}) if shape.tied else term for term in shape.terms()]
+    columns = weighing.whiten(form.columns([tuple(f.at(orders) for f in term) for term in terms], weighing.values))
+    left = weighing.whiten(form.time_derivative(orders["alpha"], weighing.values) - form.source)
+    coefficients = genes[3:] * np.linalg.norm(left) / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    kept = np.abs(genes[3:]) > penalty / 10
+    return collected(itertools.compress(zip(terms, coefficients.tolist(), strict=True), kept), orders)
+
+
+def _prune(pool: Pool, equation: Equation) -> None:
+    """Refit without the penalty, and drop the least significant term, until none is left."""
+    form = pool.form
+    while (equation := pool.add(equation, steps=3).equation).terms:
+        weighing = form.weigh(equation)
+        slopes = weighing.whiten(jacobian(form, equation, pool.library.free_orders(equation), weighing.values))
+        errors = np.linalg.norm(pseudo_inverse(slopes), axis=1)[: len(equation.terms)]
+        pairs = list(zip(equation.terms, equation.coefficients, strict=True))
+        del pairs[int(np.argmin(np.abs(equation.coefficients) / np.maximum(errors, 1e-300)))]
+        equation = refit_coefficients(form, collected(pairs, equation.orders), weighing)

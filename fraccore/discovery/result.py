@@ -1,0 +1,139 @@
+"""What `discover` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fraccore.data import Field, Result
+from fraccore.data.estimate import finite_or_none
+from fraccore.discovery.candidate import Candidate
+from fraccore.discovery.checking import Simulation
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.evolution import CROSSOVER, POPULATION, WEIGHTS
+from fraccore.discovery.lasso import Evolution
+from fraccore.discovery.script import script
+from fraccore.discovery.stability import RESAMPLES
+from fraccore.discovery.terms import kind_of
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Discovery(Result):
+    job = "discover"
+
+    data: Field
+    periodic: bool
+    chosen: Candidate
+    front: tuple[Candidate, ...]  # the best equation of each size
+    rivals: tuple[Candidate, ...]  # others that the data cannot tell from the chosen one
+    survival: Mapping[str, float]  # the share of resamples in which each kind of term is chosen
+    simulation: Simulation | None  # None if nothing was found
+    evolution: Evolution | None = None  # of the lasso method
+    direct: Candidate | None = None  # the direct method's answer, beside that of the lasso method
+
+    @property
+    def equation(self) -> Equation:
+        return self.chosen.equation
+
+    @property
+    def forced(self) -> bool:
+        return self.data.source is not None
+
+    def text(self, candidate: Candidate | None = None) -> str:
+        return (candidate or self.chosen).equation.text(self.forced)
+
+    def latex(self) -> str:
+        return self.equation.latex(self.forced)
+
+    def script(self) -> str:
+        """A Python program that solves the equation from the data's start and edges."""
+        return script(self.equation, self.simulation and self.simulation.conditions)
+
+    def findings(self) -> tuple[str, ...]:
+        if not self.equation.terms:
+            if self.forced and self.adequate:
+                return (f"No term was found: the source alone explains the field, as {self.text()}.",)
+            return ("No equation was found: no term explains how the field changes better than noise would.",)
+        fractional = [name for name in self.equation.fractional_orders if self.parameters[name].note != "held"]
+        sentences = [self.text()]
+        if fractional:
+            sentences.append(f"The data demand a fractional {' and '.join(fractional)}.")
+        elif not self.equation.fractional_orders:
+            sentences.append("The equation is classical: every order is whole.")
+        if self.rivals:
+            sentences.append(f"The data cannot tell it from: {'; '.join(map(self.text, self.rivals))}.")
+        if self.simulation:
+            sentences.append(_solved(self.simulation))
+        return tuple(sentences)
+
+    def methods(self) -> str:
+        grid = " x ".join(map(str, self.data.values.shape))
+        space = (
+            "periodic" if self.periodic else "bounded, with the field taken as zero outside for fractional operators"
+        )
+        search = (
+            "Subsets of the term library and their fractional orders were searched by a beam search"
+            if self.evolution is None
+            else f"Three orders and ten coefficients were searched by differential evolution (population {POPULATION}, "
+            f"weight {WEIGHTS[0]} to {WEIGHTS[1]}, crossover {CROSSOVER}, {self.evolution.generations} generations) on "
+            f"the LASSO objective of the smoothed field, with lambda = {self.evolution.penalty:.3g}, and then pruned"
+        )
+        return (
+            f"An equation with a Caputo time derivative was identified from a field of {grid} points ({space}), in a "
+            f"weak form against smooth test functions. {search}. The candidates were refitted by minimising the "
+            "residual weighted by its covariance under the estimated noise, and ranked by an information criterion "
+            "that charges for each term and each fractional order. The 95 % intervals come from the curvature of "
+            f"that misfit, given the chosen terms; the terms' survival, from {RESAMPLES} resamples of its residuals. "
+            "The equation was checked by solving it from the data's start and edges."
+        )
+
+    def details(self) -> dict[str, Any]:
+        terms = self.chosen.terms_json(len(self.data.space))
+        for entry, term in zip(terms, self.equation.terms, strict=True):
+            entry["survival"] = self.survival.get(kind_of(term), 0.0)
+        details = {
+            "equation": self.text(),
+            "latex": self.latex(),
+            "terms": terms,
+            "misfit": self.chosen.misfit,
+            "front": list(map(self._summary, self.front)),
+            "rivals": list(map(self._summary, self.rivals)),
+            "survival": dict(self.survival),
+            "simulation": self.simulation and _errors(self.simulation),
+        }
+        if self.evolution and self.direct:
+            raw = {name: getattr(self.evolution, name) for name in ("form", "objective", "generations", "restarts")}
+            details["lambda"] = self.evolution.penalty
+            details["evolution"] = {"equation": self.evolution.equation.text(self.forced), **raw}
+            details["direct"] = self._summary(self.direct)
+        return details
+
+    def _summary(self, candidate: Candidate) -> dict[str, Any]:
+        return {
+            "size": candidate.size,
+            "equation": self.text(candidate),
+            "misfit": candidate.misfit,
+            "score": candidate.score,
+            "alpha": candidate.orders["alpha"].to_json(),
+            "terms": candidate.terms_json(len(self.data.space)),
+        }
+
+
+def _solved(simulation: Simulation) -> str:
+    if simulation.blows_up_at is not None:
+        return f"Solved from the data's start, the equation blows up by t = {simulation.blows_up_at:.4g}."
+    sentence = f"Its solution differs from the data by {_percent(simulation.error)} of their spread"
+    sentence += f" (noise alone: {_percent(simulation.noise)})" * (simulation.noise > 0)
+    if simulation.held_out_error is None:
+        return f"{sentence}."
+    late = finite_or_none(simulation.held_out_error)
+    outcome = "it blows up" if late is None else f"it predicts the later ones to {_percent(late)}"
+    return f"{sentence}; refitted to the frames before t = {simulation.held_out_from:.4g}, {outcome}."
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.{0 if share > 0.1 else 1 if share > 0.01 else 2}f} %"
+
+
+def _errors(simulation: Simulation) -> dict[str, float | None]:
+    names = ("error", "noise", "blows_up_at", "held_out_from", "held_out_error")
+    return {name: None if (value := getattr(simulation, name)) is None else finite_or_none(value) for name in names}

@@ -1,0 +1,48 @@
+"""The equations that are one step simpler than a given one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.library import WIDEST, Library
+from fraccore.discovery.terms import LAPLACIAN, Term, derivative, named_orders, product, renamed
+
+_NEAR = 0.35  # Orders further than this from a whole number, or from each other, are not rounded.
+
+
+def simpler_forms(equation: Equation, library: Library) -> Iterator[Equation]:
+    """`equation` with an order made whole, with its two space orders made one, or without a term."""
+    pairs = list(zip(equation.terms, equation.coefficients, strict=True))
+    orders, forms = equation.orders, []
+    for name in library.free_orders(equation):
+        whole = max(round(orders[name]), int(name == "alpha"))
+        low, high = library.bounds[name]
+        if abs(orders[name] - whole) > _NEAR or not (low <= whole <= high or (whole, low) == (0, WIDEST[0])):
+            continue
+        if name == "alpha":
+            forms.append(collected(pairs, {**orders, name: float(whole)}))
+        else:
+            forms.append(collected((_made_whole(*pair, name, whole, library) for pair in pairs), orders))
+    if len(named_orders(*equation.terms)) == 2 and abs(orders["beta"] - orders["gamma"]) < _NEAR:
+        forms.append(collected(((renamed(term, {"gamma": "beta"}), c) for term, c in pairs), orders))
+    forms += [collected(pairs[:index] + pairs[index + 1 :], orders) for index in range(len(pairs))]
+    return (form for form in forms if library.allows(form.terms))
+
+
+def _made_whole(term: Term, coefficient: float, name: str, order: int, library: Library) -> tuple[Term, float]:
+    factors = []
+    for factor in term:
+        if factor.order != name or (factor.operator, order) == ("riesz", 1):  # which is no ordinary derivative
+            factors.append(factor)
+            continue
+        factors.append(LAPLACIAN if order == 2 and library.dimensions == 2 else derivative("x" * order))
+        coefficient *= -1 if (factor.operator, order) in (("right", 1), ("riesz", 0)) else 1
+    return product(*factors), coefficient
+
+
+def collected(pairs: Iterable[tuple[Term, float]], orders: Mapping[str, float]) -> Equation:
+    """The equation of these terms and coefficients, with like terms added and unused orders left out."""
+    sums: dict[Term, float] = defaultdict(float)
+    for term, coefficient in pairs:
+        sums[term] += coefficient
+    return Equation(tuple(sums), tuple(sums.values()), {name: orders[name] for name in ("alpha", *named_orders(*sums))})

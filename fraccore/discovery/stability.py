@@ -1,0 +1,52 @@
+"""How firmly the data choose the best equation: its rivals, and how often each term survives resampling."""
+
+from collections import Counter
+
+import numpy as np
+
+from fraccore.discovery.criterion import TIE
+from fraccore.discovery.polish import Fit, jacobian
+from fraccore.discovery.pool import Pool
+from fraccore.discovery.terms import kind_of
+
+RESAMPLES = 400
+_CONTENDERS = 16
+_OUT_OF_REACH = 60  # A score this far behind the best never wins a resample.
+_MOST_RIVALS = 5
+
+
+def rivals(pool: Pool, chosen: Fit) -> list[Fit]:
+    """Other equations that the data cannot tell from `chosen`, apart from needless elaborations of any of them."""
+    tempered = pool.criterion.tempered
+
+    def as_good(fit: Fit) -> bool:
+        no_larger = len(fit.equation.terms) <= len(chosen.equation.terms)
+        return pool.score(fit) < pool.score(chosen) + TIE or (
+            no_larger and tempered(fit.misfit) < tempered(chosen.misfit) + TIE
+        )
+
+    others = (fit for fit in pool.ranked() if fit is not chosen and fit.equation.terms and not fit.vacuous)
+    return [fit for fit in others if as_good(fit) and not pool.elaborates(fit)][:_MOST_RIVALS]
+
+
+def survival(pool: Pool, seed: int) -> dict[str, float]:
+    """The share of bootstrap resamples of the whitened residuals in which each term is chosen.
+
+    Each resample refits the contending equations to first order and applies the criterion again.
+    """
+    form, best = pool.form, pool.ranked()[0]
+    fits = [f for f in pool.ranked() if not f.vacuous and pool.score(f) < pool.score(best) + _OUT_OF_REACH][
+        :_CONTENDERS
+    ]
+    weighing = form.weigh(best.equation)
+    noise = np.random.default_rng(seed).choice(weighing.residual, (form.rows, RESAMPLES))
+    at_best, scores = form.residual(best.equation, weighing.values), []
+    for fit in fits or [best]:
+        slopes = jacobian(form, fit.equation, pool.library.free_orders(fit.equation), weighing.values)
+        basis = np.linalg.qr(weighing.whiten(slopes))[0]
+        apart = weighing.whiten(form.residual(fit.equation, weighing.values) - at_best)
+        change = 2 * (apart - basis @ (basis.T @ apart)) @ noise - ((basis.T @ noise) ** 2).sum(0)
+        scores.append(pool.criterion.tempered(fit.misfit + change) + pool.criterion.charge(fit.equation))
+    winners = ((fits or [best])[index] for index in np.argmin(scores, 0))
+    counts = Counter(kind for fit in winners for kind in dict.fromkeys(map(kind_of, fit.equation.terms)))
+    return {kind: count / RESAMPLES for kind, count in counts.most_common()}

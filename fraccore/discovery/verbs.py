@@ -1,0 +1,163 @@
+"""Finding the equation behind a field, and solving one from a field's start."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from fraccore.data import Field, FraccoreError, Monitor, Progress, portion, silent
+from fraccore.data.errors import require_choice
+from fraccore.discovery import direct, lasso
+from fraccore.discovery.candidate import Candidate, report
+from fraccore.discovery.checking import Simulation, simulate_on, with_forecast
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.intake import Window, is_number, take_in
+from fraccore.discovery.library import Library
+from fraccore.discovery.periodicity import looks_periodic
+from fraccore.discovery.polish import Fit
+from fraccore.discovery.pool import Pool
+from fraccore.discovery.result import Discovery
+from fraccore.discovery.sample import prepare
+from fraccore.discovery.stability import rivals, survival
+from fraccore.discovery.terms import FRACTIONAL, spell
+from fraccore.discovery.weak import WeakForm
+from fraccore.fitting.verb import verb
+
+METHODS = ("direct", "lasso")
+
+_MATTERS = 0.05  # a systematic misfit, as a share of the field's spread
+
+
+@verb
+def discover(
+    data: Field | Mapping[str, Any],
+    *,
+    method: str = "direct",
+    periodic: bool = False,
+    terms: Sequence[str] | None = None,
+    add: Sequence[str] | None = None,
+    drop: Sequence[str] | None = None,
+    force: Sequence[str] | None = None,
+    bound: Mapping[str, Window] | None = None,
+    fix: Mapping[str, float] | None = None,
+    max_terms: int = 6,
+    size: int | None = None,
+    penalty: float | None = None,
+    window: Window | None = None,
+    start: float | None = None,
+    seed: int = 0,
+    monitor: Monitor = silent,
+) -> Discovery:
+    """Find the terms, coefficients and orders of D_t^alpha u = terms + source, for 0 < alpha <= 2.
+
+    `terms` replaces the library, `add` and `drop` change it, and `force` keeps terms in the equation. Each is a
+    list of terms, such as "u^2*u_x" or "riesz(beta)", and of groups: reactions, derivatives, products, left, right,
+    riesz. `bound` and `fix` limit or hold alpha, beta and gamma. `size` picks the best equation of that many terms
+    in place of the best of all. `penalty` is the lambda of the lasso method.
+    """
+    _require_settings(method, bool(terms or add or drop or force), size, penalty, seed)
+    field, began = take_in(data, periodic, window, start)
+    library = Library.of(
+        len(field.space), terms=terms, add=add, drop=drop, force=force, bound=bound, fix=fix, max_terms=max_terms
+    )
+    monitor(Progress(0, "Measuring the noise"))
+    form = WeakForm(prepare(field, periodic, began))
+    pool, extras = Pool(form, library), {}
+    direct.search(pool, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.15))
+    if method == "lasso":
+        beside, pool = _candidate(pool, pool.ranked()[0], field), Pool(form, lasso.widened(library))
+        evolution, trace = lasso.search(pool, penalty, seed, portion(monitor, 0.15, 0.8))
+        extras = {"evolution": evolution, "trace": trace, "direct": beside}
+    fit, simulation = _choose(pool, field, size, portion(monitor, 0.8, 0.9))
+    chosen = _candidate(pool, fit, field)
+    if simulation is not None and simulation.blows_up_at is None:
+        simulation = with_forecast(simulation, field, pool.library, chosen.equation, portion(monitor, 0.9, 1))
+    doubts = _doubts(pool, fit, simulation)
+    return Discovery(
+        method=method,
+        parameters=chosen.parameters(),
+        adequate=not doubts,
+        warnings=(*field.notes, *doubts, *_advice(field, periodic, chosen)),
+        data=field,
+        periodic=bool(periodic),
+        chosen=chosen,
+        front=tuple(
+            chosen if len(f.equation.terms) == chosen.size else _candidate(pool, f, field) for f in pool.front()
+        ),
+        rivals=tuple(_candidate(pool, rival, field) for rival in rivals(pool, fit)),
+        survival=survival(pool, seed),
+        simulation=simulation,
+        **extras,
+    )
+
+
+def simulate(
+    equation: Equation, data: Field | Mapping[str, Any], *, periodic: bool = False, start: float | None = None
+) -> Simulation:
+    """Solve any `equation` from the start, edges and source of `data`, and compare the solution with them."""
+    field, began = take_in(data, periodic, None, start)
+    Library.of(len(field.space), add=list(map(spell, equation.terms)))  # Refuses terms of another dimension.
+    return simulate_on(WeakForm(prepare(field, periodic, began)), field, equation, silent)
+
+
+def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, seed: Any) -> None:
+    require_choice("method", method, METHODS)
+    if method == "lasso" and own_library:
+        raise FraccoreError("The lasso method has the paper's ten terms: use the direct method to change the library.")
+    if penalty is not None and not (method == "lasso" and is_number(penalty) and penalty > 0):
+        raise FraccoreError(
+            "The penalty is a positive number for the lasso method: choose that method, or leave it out."
+        )
+    for name, value in (("size", 0 if size is None else size), ("seed", seed)):
+        if not isinstance(value, Integral) or value < 0:
+            raise FraccoreError(f"The {name} must be a whole number from 0, in place of {value!r}.")
+
+
+def _candidate(pool: Pool, fit: Fit, field: Field) -> Candidate:
+    return report(pool.form, pool.library, fit, pool.score(fit), field.units)
+
+
+def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tuple[Fit, Simulation | None]:
+    """The best equation, of `size` terms if given; but a rival in its place if only that has a solution."""
+    front = {len(fit.equation.terms): fit for fit in pool.front()}
+    if size is not None and size not in front:
+        raise FraccoreError(
+            f"No equation of {size} terms was fitted: choose a size among {', '.join(map(str, front))}."
+        )
+    best = pool.ranked()[0] if size is None else front[size]
+    if not best.equation.terms and field.source is None:
+        return best, None
+    failures = []
+    for fit in [best, *(rivals(pool, best) if size is None else ())]:
+        simulation = simulate_on(pool.form, field, pool.form.sample.scales.unscaled(fit.equation), monitor)
+        if simulation.blows_up_at is None:
+            return fit, simulation
+        failures.append(simulation)
+    return best, failures[0]
+
+
+def _doubts(pool: Pool, fit: Fit, simulation: Simulation | None) -> list[str]:
+    """Why the equation is not adequate, if it is not."""
+    if simulation is None:
+        moves = fit.misfit > 1.5 * pool.criterion.explicable
+        return [
+            "The field changes, but no equation in the library describes how: check periodic, or add terms."
+        ] * moves
+    if simulation.blows_up_at is not None:
+        return ["The equation has no solution over the whole record, so do not use it to predict."]
+    systematic = math.sqrt(max(simulation.error**2 - simulation.noise**2, 0))
+    if fit.misfit > pool.criterion.explicable and systematic > max(_MATTERS, simulation.noise / 2):
+        return [
+            f"The equation leaves a systematic misfit of {systematic:.0%} of the field's spread, so its intervals are "
+            "too narrow: a term, a source or an earlier start may be missing."
+        ]
+    return []
+
+
+def _advice(field: Field, periodic: bool, chosen: Candidate) -> list[str]:
+    if periodic and not looks_periodic(field):
+        return ["The field jumps or bends where its edges meet, so it may not be periodic: try without that setting."]
+    nonlocal_terms = any(factor.operator in FRACTIONAL for term in chosen.equation.terms for factor in term)
+    if not periodic and nonlocal_terms and looks_periodic(field):
+        return ["The field looks periodic, which changes its fractional derivatives: if it is, fit it as periodic."]
+    return []
