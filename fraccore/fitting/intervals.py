@@ -25,6 +25,9 @@ class Scatter:
     band: int  # how many cosines the variance is the mean of
     systematic: float  # the RMS of the part of the residuals that is not white
 
+    def scaled(self, factor: float) -> "Scatter":
+        return Scatter(self.variance * factor**2, self.freedom, self.band, self.systematic * factor)
+
 
 def cosine_transform(series: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows columns"]:
     """The orthonormal DCT-II of each column."""
