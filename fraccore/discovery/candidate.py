@@ -10,9 +10,9 @@ import numpy as np
 from fraccore.data import Estimate
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
-from fraccore.discovery.polish import Fit, jacobian, moved, pseudo_inverse
+from fraccore.discovery.objective import Objective, pseudo_inverse
+from fraccore.discovery.polish import Fit, moved
 from fraccore.discovery.terms import FRACTIONAL, Factor, Term, named_orders, spell, swapped
-from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.intervals import student_factor
 
 _NUDGE = 1e-6
@@ -47,7 +47,7 @@ class Candidate:
         return entry | ({"axes": factor.axes} if factor.axes and dimensions > 1 else {})
 
 
-def report(form: WeakForm, library: Library, fit: Fit, score: float, units: Mapping[str, str]) -> Candidate:
+def report(form: Objective, library: Library, fit: Fit, score: float, units: Mapping[str, str]) -> Candidate:
     """Intervals from the misfit's curvature, widened if the misfit is larger than the noise explains."""
     equation = _tidied(fit.equation, library)
     free, weighing = library.free_orders(equation), form.weigh(equation)
@@ -56,7 +56,7 @@ def report(form: WeakForm, library: Library, fit: Fit, score: float, units: Mapp
 
     def influence(orders: tuple[str, ...]) -> np.ndarray:
         """How each parameter answers to each whitened row."""
-        return pseudo_inverse(weighing.whiten(jacobian(form, equation, orders, weighing.values)))
+        return pseudo_inverse(form.linearise(equation, orders, weighing)[1])
 
     answers = influence(free) * reach if free or equation.terms else np.zeros((0, form.rows))
     halves = dict(zip(free, np.linalg.norm(answers[len(equation.terms) :], axis=1), strict=True))
@@ -104,7 +104,7 @@ def _order(equation: Equation, library: Library, name: str, half: float) -> Esti
 
 
 def _coefficients(
-    form: WeakForm, equation: Equation, free: tuple[str, ...], answers: np.ndarray, units: list[str]
+    form: Objective, equation: Equation, free: tuple[str, ...], answers: np.ndarray, units: list[str]
 ) -> tuple[Estimate, ...]:
     """A coefficient's unit contains the orders, and so their uncertainty multiplies it."""
     scales, count = form.sample.scales, len(equation.terms)

@@ -8,12 +8,14 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.data import Field, Monitor
+from fraccore.discovery import shooting
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.grid import interpolation, resample
 from fraccore.discovery.library import Library
+from fraccore.discovery.objective import Objective
 from fraccore.discovery.polish import polish
-from fraccore.discovery.sample import FEWEST_FRAMES, prepare
-from fraccore.discovery.solver import solve
+from fraccore.discovery.sample import FEWEST_FRAMES, Sample, prepare
+from fraccore.discovery.solver import history_length, solve
 from fraccore.discovery.weak import WeakForm
 
 _HELD_OUT = 0.25  # of the frames
@@ -46,10 +48,17 @@ class Simulation:
     held_out_error: float | None = None  # from then on, of the equation refitted to the earlier frames alone
 
 
-def simulate_on(form: WeakForm, field: Field, equation: Equation, monitor: Monitor) -> Simulation:
+def objective_for(sample: Sample, equation: Equation) -> Objective:
+    return shooting.Shooting(sample) if shooting.suits(sample, equation.alpha) else WeakForm(sample)
+
+
+def simulate_on(form: Objective, field: Field, equation: Equation, monitor: Monitor) -> Simulation:
     """Solve `equation`, which is in the data's units."""
     conditions = _conditions(form, equation)
     values = _solution(equation, conditions, field, monitor)
+    if np.isnan(values).any() and len(field.space) == 1:  # The steps may have been too long.
+        conditions = dataclasses.replace(conditions, steps=4 * conditions.steps)
+        values = _solution(equation, conditions, field, monitor)
     lost = np.isnan(values).reshape(len(values), -1).any(1)
     noise = form.sample.noise.level / float(np.nanstd(field.values)) * (not form.sample.exact)
     return Simulation(conditions, values, _error(values, field), noise, float(field.t[lost][0]) if lost.any() else None)
@@ -64,28 +73,25 @@ def with_forecast(
     if kept < FEWEST_FRAMES or np.nanmin(early_values) == np.nanmax(early_values):
         return simulation
     whole = simulation.conditions
-    form = WeakForm(prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0]))
+    form = objective_for(prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0]), equation)
     refitted = form.sample.scales.unscaled(polish(form, library, form.sample.scales.scaled(equation)).equation)
     values = _solution(refitted, _started_as(whole, _conditions(form, refitted)), field, monitor)
     error = _error(values, field, first=kept)
     return dataclasses.replace(simulation, held_out_from=float(field.t[kept]), held_out_error=error)
 
 
-def _conditions(form: WeakForm, equation: Equation) -> Conditions:
+def _conditions(form: Objective, equation: Equation) -> Conditions:
     sample, scales = form.sample, form.sample.scales
     shape = (len(sample.t), *sample.space.shape)
-    values = form.reconciled(scales.scaled(equation))
-    known = scales.value * values.reshape(shape)
-    highest = max((float(factor.order) for term in equation.products() for factor in term), default=0)
-    edge = 0 if sample.space.periodic else math.ceil(highest / 2)
-    known[(slice(sample.unseen + 1, None), *(slice(edge, size - edge) for size in shape[1:]))] = np.nan
+    values, rate = form.reconciled(scales.scaled(equation))
+    known = sample.space.start_and_edges(scales.value * values, sample.unseen + 1, equation.products()).reshape(shape)
     per_time = scales.value / scales.time
     return Conditions(
         t=sample.axes[0].nodes,
         space=tuple(axis.nodes for axis in sample.axes[1:]),
         known=known,
         periodic=sample.space.periodic,
-        rate=per_time * form.initial_rate(equation.alpha, values).reshape(shape[1:]) if equation.alpha > 1 else None,
+        rate=None if rate is None else per_time * rate.reshape(shape[1:]),
         source=None if sample.source is None else per_time * sample.source.reshape(shape),
         steps=int(np.clip(12 * sample.axes[0].band, *_STEPS)) if len(shape) == 2 else _STEPS[0],
     )
@@ -94,7 +100,7 @@ def _conditions(form: WeakForm, equation: Equation) -> Conditions:
 def _started_as(whole: Conditions, early: Conditions) -> Conditions:
     """The edges and source of `whole`, with the history and the initial rate of `early`."""
     onto = [interpolation(*grids, whole.periodic) for grids in zip(early.space, whole.space, strict=True)]
-    history = int((~np.isnan(early.known).reshape(len(early.t), -1).any(1)).sum())
+    history = history_length(early.known)
     known = whole.known.copy()
     known[:history] = resample(early.known[:history], [np.eye(history), *onto])
     return dataclasses.replace(whole, known=known, rate=None if early.rate is None else resample(early.rate, onto))

@@ -11,9 +11,12 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 POPULATION = 50
 WEIGHTS = (0.2, 0.8)
 CROSSOVER = 0.9
+_CYCLE = 10
 _STALLED = 1e-4  # the relative spread of the costs at which a population has stopped moving
 
 Cost = Callable[[Float[Array, " genes"]], Float[Array, ""]]
+Improve = Callable[[Float[Array, " genes"]], Float[Array, " genes"]]
+State = tuple[Float[Array, "population genes"], Float[Array, " population"]]
 Bounds = Float[Array, "2 genes"]
 
 
@@ -30,21 +33,31 @@ def unborn(genes: int) -> Population:
     return Population(np.zeros((POPULATION, genes)), np.ones(POPULATION), np.zeros(genes), np.inf, -1)  # type: ignore[arg-type]
 
 
-def evolve(cost: Cost, bounds: Bounds, population: Population, key: PRNGKeyArray, generations: int) -> Population:
-    """Draw the population afresh if it has stalled, and advance it."""
+def evolve(
+    cost: Cost, improve: Improve, bounds: Bounds, population: Population, key: PRNGKeyArray, generations: int
+) -> Population:
+    """Draw the population afresh if it has stalled, and advance it.
+
+    One generation in ten has its trials improved before they compete. Alone, the evolution stalls in the
+    narrow valleys that nearly parallel features make.
+    """
     keys = jax.random.split(key, generations + 1)
     stalled = jnp.ptp(population.costs) <= _STALLED * population.costs.min()
     fresh = jax.random.uniform(keys[0], population.members.shape, minval=bounds[0], maxval=bounds[1])
     members = jnp.where(stalled, fresh, population.members)
 
-    def generation(state: tuple[Array, Array], key: PRNGKeyArray) -> tuple[tuple[Array, Array], None]:
+    def generation(state: State, key: PRNGKeyArray, improve: Improve = lambda genes: genes) -> tuple[State, None]:
         members, costs = state
-        trials = _trials(members, bounds, key)
+        trials = jax.vmap(improve)(_trials(members, bounds, key))
         trial_costs = jax.vmap(cost)(trials)
         better = trial_costs <= costs
         return (jnp.where(better[:, None], trials, members), jnp.where(better, trial_costs, costs)), None
 
-    (members, costs), _ = jax.lax.scan(generation, (members, jax.vmap(cost)(members)), keys[1:])
+    def cycle(state: State, keys: PRNGKeyArray) -> tuple[State, None]:
+        return jax.lax.scan(generation, generation(state, keys[0], improve)[0], keys[1:])[0], None
+
+    cycles = keys[1:].reshape(-1, _CYCLE, *key.shape)
+    (members, costs), _ = jax.lax.scan(cycle, (members, jax.vmap(cost)(members)), cycles)
     champion = jnp.where(costs.min() < population.champion_cost, members[costs.argmin()], population.champion)
     return Population(
         members, costs, champion, jnp.minimum(costs.min(), population.champion_cost), population.restarts + stalled

@@ -19,21 +19,23 @@ from fraccore.data import Monitor, Progress
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.evolution import Population, evolve, unborn
 from fraccore.discovery.library import Library
-from fraccore.discovery.polish import jacobian, pseudo_inverse, refit_coefficients
+from fraccore.discovery.objective import Weighing, pseudo_inverse
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.simpler import collected
 from fraccore.discovery.tables import NODES, ORDERS, SPACE_NODES, TO_SERIES, chebyshev, left_sides
 from fraccore.discovery.terms import Factor, Term, U, product, renamed
-from fraccore.discovery.weak import WeakForm, Weighing
+from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.padding import pad
+
+Genes = Float[Array, " 13"]  # alpha, beta, gamma and the ten coefficients
 
 GENERATIONS = 1000
 _CHUNK = 50
-_RUNS = 2  # of each form, side by side
+_REWEIGHINGS = 8
 _RANK = 64  # The features are so alike that this many rows hold them to about five digits.
 _LARGEST_COEFFICIENT = 3.0
-_LEAST_PENALTY = 1e-3
-_THRESHOLD = 1e-7  # of the squared residual, at which the search of exact data stops
+_LEAST_PENALTY = 1e-5
+_THRESHOLD = 1e-10  # of the squared residual, at which the search of exact data stops
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,24 @@ class Features(eqx.Module):
     tied: Bool[Array, ""]
     source_length: Float[Array, ""]  # infinite without a source
 
-    def residual(self, genes: Float[Array, " 13"]) -> Float[Array, " rows"]:
-        """The feature matrix is rebuilt for the orders in `genes`."""
+    def residual(self, genes: Genes) -> Float[Array, " rows"]:
+        left, features = self._matrix(genes)
+        return left - genes[3:] @ features
+
+    def with_best_coefficients(self, genes: Genes, penalty: Float[Array, ""]) -> Genes:
+        """Nearly minimise the objective at the orders in `genes`, by reweighted ridge regression."""
+        left, features = self._matrix(genes)
+        gram, overlaps = features @ features.T, features @ left
+
+        def reweigh(_: int, a: Array) -> Array:
+            ridge = jnp.diag(penalty / 2 / (jnp.abs(a) + 1e-12))
+            return jax.scipy.linalg.cho_solve((jnp.linalg.cholesky(gram + ridge), True), overlaps)
+
+        best = jax.lax.fori_loop(0, _REWEIGHINGS, reweigh, jnp.abs(genes[3:]) + 1e-3)
+        return genes.at[3:].set(jnp.clip(best, -_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT))
+
+    def _matrix(self, genes: Genes) -> tuple[Float[Array, " rows"], Float[Array, "10 rows"]]:
+        """The left side and the feature matrix, rebuilt for the orders in `genes`."""
         above = genes[0] > 1
         alpha, beta = chebyshev(2 * (genes[0] - above) - 1), chebyshev(genes[1] - 1)
         gamma = chebyshev(jnp.where(self.tied, genes[1], genes[2]) - 1)
@@ -97,19 +115,22 @@ class Features(eqx.Module):
         lengths = jnp.sqrt((features**2).sum(1)) + 1e-300
         length = jnp.linalg.norm(left)
         # An alpha whose derivative dwarfs the source must not get away with ignoring the source.
-        return (left / length - (genes[3:] / lengths) @ features) * jnp.maximum(length / self.source_length, 1)
+        weight = jnp.maximum(length / self.source_length, 1)
+        return weight * left / length, weight * features / lengths[:, None]
 
 
-def search(pool: Pool, penalty: float | None, seed: int, monitor: Monitor) -> tuple[Evolution, dict[str, np.ndarray]]:
+def search(
+    pool: Pool[WeakForm], penalty: float | None, seed: int, monitor: Monitor
+) -> tuple[Evolution, dict[str, np.ndarray]]:
     """Fill `pool` with the equations that the evolution finds. Also returns its own best, and its trace."""
     form, library = pool.form, pool.library
     weighing = form.neutral_weighing(library.bounds["alpha"][1])
     sides = np.hstack([left_sides(form, branch, weighing, -form.source) for branch in ((0, 1), (1, 2))])
     # The universal threshold for ten features, since each whitened row has noise of size 1.
     penalty = penalty or max(
-        2 * math.sqrt(2 * math.log(10)) / max(np.linalg.norm(sides, axis=0).min(), 10), _LEAST_PENALTY
+        2 * math.sqrt(2 * math.log(10)) / max(np.linalg.norm(sides, axis=0).max(), 10), _LEAST_PENALTY
     )
-    shapes = [shape for shape in _FORMS[library.dimensions] for _ in range(_RUNS)]
+    shapes = _FORMS[library.dimensions]
     tables = {shape: _features(form, shape, weighing, sides) for shape in dict.fromkeys(shapes)}
     features = jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *(tables[shape] for shape in shapes)))
     final, trace = _run(features, library, penalty, seed, form.sample.exact, monitor)
@@ -117,8 +138,7 @@ def search(pool: Pool, penalty: float | None, seed: int, monitor: Monitor) -> tu
     found = {shapes[run]: _equation(form, shapes[run], final.champion[run], weighing, penalty) for run in ranking[::-1]}
     for count, equation in enumerate(found.values()):
         monitor(Progress(0.8 + 0.2 * count / len(found), "Pruning the terms"))
-        _prune(pool, refit_coefficients(form, equation, weighing))
-    pool.simplify()
+        _prune(pool, form.with_best_coefficients(equation, weighing))
     best = ranking[0]
     evolved = form.sample.scales.unscaled(found[shapes[best]])
     objective, generations, restarts = (
@@ -161,7 +181,9 @@ def _advance(
         def objective(genes: Array) -> Array:
             return jnp.sum(features.residual(genes) ** 2) + penalty * jnp.abs(genes[3:]).sum()
 
-        population = evolve(objective, bounds, population, key, _CHUNK)
+        population = evolve(
+            objective, lambda genes: features.with_best_coefficients(genes, penalty), bounds, population, key, _CHUNK
+        )
         return population, jnp.sum(features.residual(population.champion) ** 2)
 
     return jax.vmap(run)(features, state, jax.random.split(key, len(features.tied)))
@@ -199,13 +221,13 @@ def _equation(form: WeakForm, shape: Form, genes: np.ndarray, weighing: Weighing
     return collected(itertools.compress(zip(terms, coefficients.tolist(), strict=True), kept), orders)
 
 
-def _prune(pool: Pool, equation: Equation) -> None:
+def _prune(pool: Pool[WeakForm], equation: Equation) -> None:
     """Refit without the penalty, and drop the least significant term, until none is left."""
     form = pool.form
     while (equation := pool.add(equation, steps=3).equation).terms:
         weighing = form.weigh(equation)
-        slopes = weighing.whiten(jacobian(form, equation, pool.library.free_orders(equation), weighing.values))
+        slopes = form.linearise(equation, pool.library.free_orders(equation), weighing)[1]
         errors = np.linalg.norm(pseudo_inverse(slopes), axis=1)[: len(equation.terms)]
         pairs = list(zip(equation.terms, equation.coefficients, strict=True))
         del pairs[int(np.argmin(np.abs(equation.coefficients) / np.maximum(errors, 1e-300)))]
-        equation = refit_coefficients(form, collected(pairs, equation.orders), weighing)
+        equation = form.with_best_coefficients(collected(pairs, equation.orders), weighing)

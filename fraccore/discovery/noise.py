@@ -10,6 +10,7 @@ from jaxtyping import Float
 _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its absolute value
 _LAGS = 10
 _LEAST_GAIN = 0.02  # the smallest share of the noise's variance that differences are trusted to let through
+_WHITE = 0.02  # the share of any noise that counts as white, so that no frequency is trusted without limit
 _BINS = (0, 0.2, 0.4, 0.6, 0.75, 0.87, 0.95, 1)  # quantiles of the signal; its large values are few
 _QUIETEST = 0.05  # of the mean variance, so that no region is trusted without limit
 
@@ -38,6 +39,7 @@ def estimate_noise(values: Float[np.ndarray, "times *space"], axes: list[np.ndar
     variances = [_variance(differences) / gain for differences, gain in zip(rough, gains, strict=True)]
     best = int(np.argmin(np.divide(variances, np.sqrt(gains))))  # A small gain is an uncertain one.
     variance = _by_signal(rough[best] / math.sqrt(gains[best]), values)
+    correlations = tuple((1 - _WHITE) * c + _WHITE * w for c, w in zip(correlations, white.correlations, strict=True))
     return Noise(np.maximum(variance, floor**2), correlations) if variance.mean() > floor**2 else white
 
 

@@ -5,18 +5,14 @@ is that of r alone at the nearest data that satisfy the equation (the Gauss-Helm
 Gauss-Newton step costs one Cholesky factor and no derivative of C.
 """
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
 
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
-from fraccore.discovery.space import Fields
-from fraccore.discovery.weak import WeakForm, Weighing
+from fraccore.discovery.objective import Objective, Weighing, pseudo_inverse
 
-_NUDGE = 1e-4  # of an order, for finite differences
 _LONGEST_STEP = 0.3  # of an order
 
 
@@ -24,52 +20,25 @@ _LONGEST_STEP = 0.3  # of an order
 class Fit:
     equation: Equation  # in scaled variables
     misfit: float  # chi-squared, with one degree of freedom for each row
-    vacuous: bool  # whether it fits only because both sides are lost in the noise
+    vacuous: bool  # see Weighing
 
 
-def polish(form: WeakForm, library: Library, equation: Equation, steps: int = 4, settled: float = 0.3) -> Fit:
+def polish(form: Objective, library: Library, equation: Equation, steps: int = 4, settled: float = 0.3) -> Fit:
     """Take up to `steps` steps, until the next would lower the misfit by less than `settled`."""
     free, weighing = library.free_orders(equation), form.weigh(equation)
     gain = 0.0
     for _ in range(steps if free or equation.terms else 0):
-        slopes = weighing.whiten(jacobian(form, equation, free, weighing.values))
+        slopes = form.linearise(equation, free, weighing)[1]
         step = _bounded_step(slopes, weighing.residual, *_room(library, equation, free))
         expected = weighing.misfit - np.sum((weighing.residual + slopes @ step) ** 2)
         if expected < settled * max(1, (weighing.misfit - form.rows) / 30):  # A poor fit needs no precise misfit.
-            equation, gain = moved(equation, free, step), max(expected, 0)
+            if expected < settled:
+                equation, gain = moved(equation, free, step), max(expected, 0)
             break
         if (better := _descend(form, equation, free, step, weighing)) is None:
             break
         equation, weighing = better
-    left = weighing.whiten(form.time_derivative(equation.alpha, weighing.values) - form.source)
-    return Fit(equation, weighing.misfit - gain, vacuous=bool(equation.terms) and left @ left < form.rows / 2)
-
-
-def refit_coefficients(form: WeakForm, equation: Equation, weighing: Weighing) -> Equation:
-    """Linear least squares at the equation's orders, with the weights and values of `weighing`."""
-    if not equation.terms:
-        return equation
-    left = weighing.whiten(form.time_derivative(equation.alpha, weighing.values) - form.source)
-    coefficients = pseudo_inverse(weighing.whiten(form.columns(equation.products(), weighing.values))) @ left
-    return dataclasses.replace(equation, coefficients=tuple(coefficients.tolist()))
-
-
-def jacobian(
-    form: WeakForm, equation: Equation, orders: tuple[str, ...], values: Fields
-) -> Float[np.ndarray, "rows p"]:
-    """The residual's derivatives with respect to the coefficients, then to `orders`."""
-    columns = form.columns(equation.products(), values)
-    slopes = [-columns]
-    for name in orders:
-        value = equation.orders[name]
-        nudge = _NUDGE if name == "alpha" and 1 < value < 1.5 else -_NUDGE  # away from the jump at alpha = 1
-        if name == "alpha":
-            change = form.time_derivative(value + nudge, values) - form.time_derivative(value, values)
-        else:
-            nudged = dataclasses.replace(equation, orders={**equation.orders, name: value + nudge})
-            change = (columns - form.columns(nudged.products(), values)) @ equation.coefficients
-        slopes.append(change[:, None] / nudge)
-    return np.hstack(slopes)
+    return Fit(equation, weighing.misfit - gain, weighing.vacuous)
 
 
 def moved(equation: Equation, orders: tuple[str, ...], step: np.ndarray) -> Equation:
@@ -78,12 +47,6 @@ def moved(equation: Equation, orders: tuple[str, ...], step: np.ndarray) -> Equa
     return Equation(
         equation.terms, tuple((equation.coefficients + coefficients).tolist()), {**equation.orders, **shifted}
     )
-
-
-def pseudo_inverse(slopes: Float[np.ndarray, "rows p"]) -> Float[np.ndarray, "p rows"]:
-    """Of columns whose sizes may differ by many decades."""
-    sizes = np.maximum(np.linalg.norm(slopes, axis=0), 1e-300)
-    return np.linalg.pinv(slopes / sizes, 1e-10) / sizes[:, None]
 
 
 def _room(library: Library, equation: Equation, orders: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -107,9 +70,9 @@ def _bounded_step(slopes: np.ndarray, residual: np.ndarray, low: np.ndarray, hig
 
 
 def _descend(
-    form: WeakForm, equation: Equation, orders: tuple[str, ...], step: np.ndarray, now: Weighing
+    form: Objective, equation: Equation, orders: tuple[str, ...], step: np.ndarray, now: Weighing
 ) -> tuple[Equation, Weighing] | None:
-    for length in (1, 0.3):
+    for length in (1, 0.3, 0.1):
         trial = moved(equation, orders, length * step)
         if (weighing := form.weigh(trial)).misfit < now.misfit:
             return trial, weighing

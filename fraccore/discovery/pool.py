@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
 
 from fraccore.discovery.criterion import Criterion
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
+from fraccore.discovery.objective import Objective
 from fraccore.discovery.polish import Fit, polish
 from fraccore.discovery.simpler import simpler_forms
 from fraccore.discovery.terms import swapped
-from fraccore.discovery.weak import WeakForm
+
+Form = TypeVar("Form", bound=Objective, covariant=True)
 
 
-class Pool:
-    def __init__(self, form: WeakForm, library: Library) -> None:
+class Pool(Generic[Form]):
+    def __init__(self, form: Form, library: Library) -> None:
         self.form, self.library, self.criterion = form, library, Criterion.of(form, library)
         self._fits: dict[Hashable, Fit] = {}
 

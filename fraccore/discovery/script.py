@@ -6,6 +6,7 @@ import numpy as np
 
 from fraccore.discovery.checking import Conditions
 from fraccore.discovery.equation import Equation
+from fraccore.discovery.solver import history_length
 from fraccore.discovery.terms import spell
 
 _HEAD = '''"""Solve {text}
@@ -53,7 +54,7 @@ def script(equation: Equation, given: Conditions | None) -> str:
 
 
 def _known(known: np.ndarray) -> list[str]:
-    history = int((~np.isnan(known).reshape(len(known), -1).any(1)).sum())
+    history = history_length(known)
     lines = [
         f"known = np.full({known.shape}, np.nan)  # NaN is solved for",
         _array(f"known[:{history}]", known[:history]),

@@ -9,19 +9,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from fraccore.data import FraccoreError, Monitor, Progress, silent
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.space import Space
-from fraccore.discovery.terms import Factor
+from fraccore.discovery.terms import Factor, product_rule
 
-State = Float[np.ndarray, " points"]
+States = Float[np.ndarray, "variants points"]
 
 _TOLERANCE = 1e-7  # of Newton's method, relative to the solution
-_ITERATIONS = 12
-_SLOW = 4  # iterations after which the Jacobian is renewed
+_ITERATIONS = 16
+_SLOW = 4  # iterations, from which the Jacobian is renewed at each
 _BLOWN_UP = 1e4  # times the largest value that was given or forced
+_BETWEEN_REPORTS = 50  # steps
 
 
 def solve(
@@ -34,9 +35,9 @@ def solve(
     rate: Float[np.ndarray, "*space"] | None = None,
     source: Float[np.ndarray, "times *space"] | None = None,
     steps: int = 400,
-    at: Float[np.ndarray, " times"] | None = None,
+    at: Float[np.ndarray, " _"] | None = None,
     monitor: Monitor = silent,
-) -> Float[np.ndarray, "times *space"]:
+) -> Float[np.ndarray, "_ *space"]:
     """The solution at times `t`, or `at` if given, on the even grid `space`, with NaN from where it blows up.
 
     `known` is NaN wherever u is to be found. It holds the first frame, any further frames of history, and on a
@@ -46,82 +47,88 @@ def solve(
     if known.shape != (len(t), *map(len, space)) or len(t) < 2 or np.isnan(known[0]).any():
         raise FraccoreError("The known values must be an array of times by space whose first frame is complete.")
     grid = Space(known.shape[1:], tuple(float(axis[1] - axis[0]) for axis in space), periodic)
-    times, given = np.linspace(t[0], t[-1], steps + 1), known.reshape(len(t), -1)
-    forcing = _resampled(t, np.zeros_like(given) if source is None else np.reshape(source, given.shape), times)
-    drift = np.outer(times - t[0], np.zeros(grid.size) if rate is None or equation.alpha <= 1 else np.ravel(rate))
-    states = _march(_Stepper(equation, grid), times, _prescribed(t, given, times), drift, forcing, monitor)
-    at = t if at is None else np.asarray(at, float)
-    solution, reached = np.full((len(at), grid.size), np.nan), at <= times[len(states) - 1]
-    solution[reached] = _resampled(times[: len(states)], states, at[reached]) if len(states) > 1 else states
-    return solution.reshape(len(at), *grid.shape)
+    stepper, flat = Stepper(equation, grid, np.array([equation.coefficients])), (len(t), 1, grid.size)
+    forcing = np.zeros(flat) if source is None else np.reshape(source, flat)
+    slope = 0.0 if rate is None or equation.alpha <= 1 else np.ravel(rate)
+    solution = march(stepper, t, known.reshape(flat), forcing, slope, steps, t if at is None else at, monitor)
+    return solution.reshape(-1, *grid.shape)
 
 
-class _Stepper:
-    """Solves weight u - right side(u) = target for the values that are not prescribed, by Newton's method."""
+class Stepper:
+    """Solves weight u - right side(u) = target by Newton's method, for the values that are not prescribed.
 
-    def __init__(self, equation: Equation, space: Space) -> None:
+    Each row of `coefficients` makes one variant of the equation. They must be close, since they share one Jacobian.
+    """
+
+    def __init__(self, equation: Equation, space: Space, coefficients: Float[np.ndarray, "variants terms"]) -> None:
         self.alpha, self.space = equation.alpha, space
-        self._terms = list(zip(equation.coefficients, equation.products(), strict=True))
+        self._terms = list(zip(coefficients.T[..., None], equation.products(), strict=True))
         self._factors = {factor for _, term in self._terms for factor in term}
         self._matrix = functools.cache(lambda factor: space.apply(factor, np.eye(space.size)).T)
         self._lu: Any = None
 
-    def right_side(self, u: State) -> State:
+    def right_side(self, u: States) -> States:
         values = self._derivatives(u)
-        return sum((c * math.prod(values[f] for f in term) for c, term in self._terms), np.zeros_like(u))
+        return sum((math.prod((values[f] for f in term), start=c) for c, term in self._terms), np.zeros_like(u))
 
-    def step(self, guess: State, free: np.ndarray, weight: float, target: State) -> State | None:
-        from scipy.linalg import lu_factor, lu_solve
+    def step(self, guess: States, free: Bool[np.ndarray, " points"], weight: float, target: States) -> States | None:
+        from scipy.linalg import lapack
 
         u = guess.copy()
         for iteration in range(1, _ITERATIONS + 1):
-            if self._lu is None or iteration % _SLOW == 0:
-                jacobian = weight * np.eye(len(u)) - self._jacobian(u)
-                self._lu = lu_factor(jacobian[np.ix_(free, free)], overwrite_a=True, check_finite=False)
-            change = lu_solve(self._lu, (target + self.right_side(u) - weight * u)[free], check_finite=False)
-            u[free] += change
-            if not np.isfinite(u).all():
+            if self._lu is None or iteration >= _SLOW:
+                self._lu = lapack.dgetrf((weight * np.eye(len(free)) - self._jacobian(u[:1]))[np.ix_(free, free)])[:2]
+            change = lapack.dgetrs(*self._lu, (target + self.right_side(u) - weight * u)[:, free].T)[0].T
+            u[:, free] += change
+            if not (size := np.abs(u).max()) < np.inf:
                 break
-            if np.abs(change).max() <= _TOLERANCE * np.abs(u).max():
+            if np.abs(change).max() <= _TOLERANCE * size:
                 return u
         return None
 
-    def _derivatives(self, u: State) -> dict[Factor, State]:
-        return {factor: self.space.apply(factor, u[None])[0] for factor in self._factors}
+    def _derivatives(self, u: States) -> dict[Factor, States]:
+        return {factor: self.space.apply(factor, u) for factor in self._factors}
 
-    def _jacobian(self, u: State) -> np.ndarray:
-        values, jacobian = self._derivatives(u), np.zeros((len(u), len(u)))
+    def _jacobian(self, u: States) -> Float[np.ndarray, "points points"]:
+        values, jacobian = self._derivatives(u), np.zeros((u.size, u.size))
         for coefficient, term in self._terms:
-            for index, factor in enumerate(term):
-                partner = math.prod((values[f] for f in term[:index] + term[index + 1 :]), start=np.ones_like(u))
-                jacobian += coefficient * partner[:, None] * self._matrix(factor)
+            for factor, others in product_rule(term) if coefficient[0] else ():
+                jacobian += math.prod((values[f].T for f in others), start=coefficient[0]) * self._matrix(factor)
         return jacobian
 
 
-def _march(
-    stepper: _Stepper, times: np.ndarray, states: np.ndarray, drift: np.ndarray, forcing: np.ndarray, monitor: Monitor
-) -> Float[np.ndarray, "reached points"]:
-    """Fill the NaN in `states`, as far as the solution exists."""
-    weights = _bdf2_weights(stepper.alpha, len(times)) / (times[1] - times[0]) ** stepper.alpha
-    baseline, changes = states[0] + drift, np.zeros_like(states)
-    limit = _BLOWN_UP * max(
-        np.nanmax(np.abs(states)), np.abs(drift).max(), np.abs(forcing).max() * np.ptp(times) ** stepper.alpha, 1e-300
-    )
-    for n in range(1, len(times)):
-        if (free := np.isnan(states[n])).any():
-            target = forcing[n] + weights[0] * baseline[n] - weights[n - 1 : 0 : -1].copy() @ changes[1:n]
+def march(
+    stepper: Stepper,
+    t: Float[np.ndarray, " times"],
+    known: Float[np.ndarray, "times variants points"],
+    source: Float[np.ndarray, "times _ points"],
+    rate: Float[np.ndarray, " points"] | float,
+    steps: int,
+    at: Float[np.ndarray, " wanted"],
+    monitor: Monitor = silent,
+) -> Float[np.ndarray, "wanted variants points"]:
+    """Take even `steps` from the first of `t` to the last, and interpolate the solution `at` the times wanted."""
+    times, step = np.linspace(t[0], t[-1], steps + 1, retstep=True)
+    weights = _bdf2_weights(stepper.alpha, steps + 1) / step**stepper.alpha
+    states, forcing = _prescribed(t, known, times), _resampled(t, source, times)
+    baseline, changes = states[0] + (times - t[0])[:, None, None] * rate, np.zeros((steps + 1, known[0].size))
+    given = np.nanmax(np.abs(states)) + np.abs(baseline).max() + np.abs(forcing).max() * np.ptp(t) ** stepper.alpha
+    for n in range(1, steps + 1):
+        if (free := np.isnan(states[n, 0])).any():
+            memory = (weights[n - 1 : 0 : -1].copy() @ changes[1:n]).reshape(known[0].shape)
+            target = forcing[n] + weights[0] * baseline[n] - memory
             if n == 1:  # Without this half of the first slope, the singular start would cost an order.
                 target += (stepper.right_side(states[0]) + forcing[0]) / 2
-            guess = np.where(free, 2 * states[n - 1] - states[n - 2] if n > 2 else states[n - 1], states[n])
+            guess = 2 * states[n - 1] - states[n - 2] if n > 2 else states[n - 1]
             with np.errstate(all="ignore"):
-                state = stepper.step(guess, free, weights[0], target)
-            if state is None or np.abs(state).max() > limit:
-                return states[:n]
+                state = stepper.step(np.where(free, guess, states[n]), free, weights[0], target)
+            if state is None or np.abs(state).max() > _BLOWN_UP * given > 0:
+                return _until(times[:n], states[:n], at)
             states[n] = state
-        changes[n] = states[n] - baseline[n]
-        if n % 50 == 0:
-            monitor(Progress(n / len(times), "Solving the equation"))
-    return states
+        changes[n] = (states[n] - baseline[n]).ravel()
+        if n % _BETWEEN_REPORTS == 0:
+            monitor(Progress(n / steps, "Solving the equation"))
+    return _until(times, states, at)
 
 
 def _bdf2_weights(alpha: float, count: int) -> Float[np.ndarray, " count"]:
@@ -130,17 +137,29 @@ def _bdf2_weights(alpha: float, count: int) -> Float[np.ndarray, " count"]:
     return 1.5**alpha * np.convolve(binomial, binomial * 3.0 ** -np.arange(count))[:count]
 
 
-def _prescribed(t: np.ndarray, given: np.ndarray, times: np.ndarray) -> np.ndarray:
+def history_length(known: np.ndarray) -> int:
+    """How many frames are known in full."""
+    return int(np.cumprod(~np.isnan(known).reshape(len(known), -1).any(1)).sum())
+
+
+def _prescribed(t: np.ndarray, known: np.ndarray, times: np.ndarray) -> np.ndarray:
     """The known history and edges at the solver's own times."""
-    states = np.full((len(times), given.shape[1]), np.nan)
-    edges, history = ~np.isnan(given).any(0), int(np.cumprod(~np.isnan(given).any(1)).sum())
-    early = times <= t[history - 1]
-    states[early] = _resampled(t[:history], given[:history], times[early]) if history > 1 else given[0]
-    states[:, edges] = _resampled(t, given[:, edges], times)
+    history, edges = history_length(known), ~np.isnan(known).any((0, 1))
+    states = _until(t[:history], known[:history], times)
+    states[..., edges] = _resampled(t, known[..., edges], times)
     return states
+
+
+def _until(t: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """`values` at those `times` that `t` reaches, and NaN beyond."""
+    padded, reached = np.full((len(times), *values.shape[1:]), np.nan), np.asarray(times) <= t[-1]
+    padded[reached] = _resampled(t, values, np.asarray(times)[reached])
+    return padded
 
 
 def _resampled(t: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     from scipy.interpolate import CubicSpline
 
+    if len(t) == 1 or not values.any():
+        return np.repeat(values[:1], len(times), 0)
     return CubicSpline(t, values)(times)

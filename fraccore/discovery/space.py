@@ -31,15 +31,14 @@ class Space:
     def apply(self, factor: Factor, fields: Fields, transpose: bool = False) -> Fields:
         if factor.operator == "identity":
             return fields
+        if len(self.shape) == 1:
+            matrix = self._matrix(factor.operator, factor.order, 0)
+            return fields @ (matrix if transpose else matrix.T)
         if factor == LAPLACIAN:
-            return sum(self.apply(derivative(axes), fields, transpose) for axes in ("xx", "yy"))  # type: ignore[return-value]
-        if factor.operator == "derivative":
-            orders = [factor.axes.count(axis) for axis in "xy"[: len(self.shape)]]
-            matrices = [self._matrix("derivative", order, axis) for axis, order in enumerate(orders)]
-        elif len(self.shape) == 1:
-            matrices = [self._matrix(factor.operator, factor.order, 0)]
-        else:
+            return self.apply(derivative("xx"), fields, transpose) + self.apply(derivative("yy"), fields, transpose)
+        if factor.operator == "riesz":
             return self._fractional_laplacian(float(factor.order), fields)
+        matrices = [self._matrix("derivative", factor.axes.count(name), axis) for axis, name in enumerate("xy")]
         return self.transform([matrix.T if transpose else matrix for matrix in matrices], fields)
 
     def transform(self, matrices: list[np.ndarray], fields: Fields) -> Fields:
@@ -48,8 +47,13 @@ class Space:
             return fields @ matrices[0].T
         return along(matrices[0], fields.reshape(-1, *self.shape) @ matrices[1].T, 1).reshape(fields.shape)
 
-    def product(self, term: Term, fields: Fields) -> Fields:
-        return math.prod((self.apply(factor, fields) for factor in term), start=np.ones_like(fields))
+    def start_and_edges(self, fields: Fields, history: int, terms: list[Term]) -> Fields:
+        """`fields` with NaN in all but the first `history` frames and the edge points that `terms` need."""
+        highest = max((float(factor.order) for term in terms for factor in term), default=0)
+        edge = 0 if self.periodic else math.ceil(highest / 2)
+        known = fields.reshape(-1, *self.shape).copy()
+        known[(slice(history, None), *(slice(edge, size - edge) for size in self.shape))] = np.nan
+        return known.reshape(fields.shape)
 
     def test_functions(self, priority: Float[np.ndarray, " points"], count: int) -> Fields:
         """Waves, or on a bounded grid windowed sines, at the `count` `modes` of highest `priority`."""

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from fraccore.discovery.criterion import TIE
-from fraccore.discovery.polish import Fit, jacobian
+from fraccore.discovery.polish import Fit
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.terms import kind_of
 
@@ -40,11 +40,10 @@ def survival(pool: Pool, seed: int) -> dict[str, float]:
     ]
     weighing = form.weigh(best.equation)
     noise = np.random.default_rng(seed).choice(weighing.residual, (form.rows, RESAMPLES))
-    at_best, scores = form.residual(best.equation, weighing.values), []
+    at_best, scores = form.linearise(best.equation, (), weighing)[0], []
     for fit in fits or [best]:
-        slopes = jacobian(form, fit.equation, pool.library.free_orders(fit.equation), weighing.values)
-        basis = np.linalg.qr(weighing.whiten(slopes))[0]
-        apart = weighing.whiten(form.residual(fit.equation, weighing.values) - at_best)
+        residual, slopes = form.linearise(fit.equation, pool.library.free_orders(fit.equation), weighing)
+        basis, apart = np.linalg.qr(slopes)[0], residual - at_best
         change = 2 * (apart - basis @ (basis.T @ apart)) @ noise - ((basis.T @ noise) ** 2).sum(0)
         scores.append(pool.criterion.tempered(fit.misfit + change) + pool.criterion.charge(fit.equation))
     winners = ((fits or [best])[index] for index in np.argmin(scores, 0))

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from fraccore.discovery.library import MOST_TERMS, Library, Range
+from fraccore.discovery.objective import Rows, Weighing
 from fraccore.discovery.terms import SPACE_ORDERS, Term, named_orders
-from fraccore.discovery.weak import Rows, WeakForm, Weighing
+from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.padding import bucket, pad
 
 ORDERS = ("alpha", *SPACE_ORDERS)

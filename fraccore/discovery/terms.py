@@ -46,6 +46,11 @@ def product(*factors: Factor) -> Term:
     return tuple(sorted(factors, key=lambda factor: (factor != U, factor.operator in FRACTIONAL, str(factor))))
 
 
+def product_rule(term: Term) -> list[tuple[Factor, Term]]:
+    """Each factor, with the others that multiply a change in it."""
+    return [(factor, term[:index] + term[index + 1 :]) for index, factor in enumerate(term)]
+
+
 def named_orders(*terms: Term) -> tuple[str, ...]:
     """Which of beta and gamma the terms use."""
     return tuple(name for name in SPACE_ORDERS if any(factor.order == name for term in terms for factor in term))

@@ -7,9 +7,9 @@ from typing import Any
 
 from fraccore.data import Field, FraccoreError, Monitor, Progress, portion, silent
 from fraccore.data.errors import require_choice
-from fraccore.discovery import direct, lasso
+from fraccore.discovery import direct, lasso, shooting
 from fraccore.discovery.candidate import Candidate, report
-from fraccore.discovery.checking import Simulation, simulate_on, with_forecast
+from fraccore.discovery.checking import Simulation, objective_for, simulate_on, with_forecast
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.intake import Window, is_number, take_in
 from fraccore.discovery.library import Library
@@ -62,12 +62,15 @@ def discover(
     )
     monitor(Progress(0, "Measuring the noise"))
     form = WeakForm(prepare(field, periodic, began))
-    pool, extras = Pool(form, library), {}
-    direct.search(pool, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.15))
+    if shooting.suits(form.sample, library.bounds["alpha"][0]):
+        library = shooting.first_order(library)
+    pool, extras = _direct(form, library, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.2)), {}
     if method == "lasso":
-        beside, pool = _candidate(pool, pool.ranked()[0], field), Pool(form, lasso.widened(library))
-        evolution, trace = lasso.search(pool, penalty, seed, portion(monitor, 0.15, 0.8))
-        extras = {"evolution": evolution, "trace": trace, "direct": beside}
+        extras["direct"] = _candidate(pool, pool.ranked()[0], field)
+        weak = Pool(form, lasso.widened(library))
+        extras["evolution"], extras["trace"] = lasso.search(weak, penalty, seed, portion(monitor, 0.2, 0.8))
+        pool = shooting.refit(weak) if shooting.suits(form.sample, library.bounds["alpha"][0]) else weak
+        pool.simplify()
     fit, simulation = _choose(pool, field, size, portion(monitor, 0.8, 0.9))
     chosen = _candidate(pool, fit, field)
     if simulation is not None and simulation.blows_up_at is None:
@@ -81,9 +84,7 @@ def discover(
         data=field,
         periodic=bool(periodic),
         chosen=chosen,
-        front=tuple(
-            chosen if len(f.equation.terms) == chosen.size else _candidate(pool, f, field) for f in pool.front()
-        ),
+        front=tuple(_candidate(pool, each, field) for each in _front(pool, fit)),
         rivals=tuple(_candidate(pool, rival, field) for rival in rivals(pool, fit)),
         survival=survival(pool, seed),
         simulation=simulation,
@@ -97,7 +98,7 @@ def simulate(
     """Solve any `equation` from the start, edges and source of `data`, and compare the solution with them."""
     field, began = take_in(data, periodic, None, start)
     Library.of(len(field.space), add=list(map(spell, equation.terms)))  # Refuses terms of another dimension.
-    return simulate_on(WeakForm(prepare(field, periodic, began)), field, equation, silent)
+    return simulate_on(objective_for(prepare(field, periodic, began), equation), field, equation, silent)
 
 
 def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, seed: Any) -> None:
@@ -113,8 +114,28 @@ def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, s
             raise FraccoreError(f"The {name} must be a whole number from 0, in place of {value!r}.")
 
 
+def _direct(form: WeakForm, library: Library, size: int, monitor: Monitor) -> Pool:
+    few_frames, pool = shooting.suits(form.sample, library.bounds["alpha"][0]), Pool(form, library)
+    direct.search(pool, size, portion(monitor, 0, 0.2 if few_frames else 1))
+    if not few_frames:
+        return pool
+    solved = shooting.refit(pool)
+    shooting.search(solved, size, portion(monitor, 0.3, 1))
+    return solved
+
+
 def _candidate(pool: Pool, fit: Fit, field: Field) -> Candidate:
     return report(pool.form, pool.library, fit, pool.score(fit), field.units)
+
+
+def _front(pool: Pool, chosen: Fit) -> list[Fit]:
+    """The best equation of each size, as far as more terms still fit better."""
+    front: list[Fit] = []
+    for fit in pool.front():
+        surplus = len(fit.equation.terms) - len(chosen.equation.terms)
+        if surplus <= 0 or fit.misfit < front[-1].misfit:
+            front.append(fit if surplus else chosen)
+    return front
 
 
 def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tuple[Fit, Simulation | None]:
@@ -139,14 +160,16 @@ def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tup
 def _doubts(pool: Pool, fit: Fit, simulation: Simulation | None) -> list[str]:
     """Why the equation is not adequate, if it is not."""
     if simulation is None:
-        moves = fit.misfit > 1.5 * pool.criterion.explicable
+        moves = bool(fit.misfit > 1.5 * pool.criterion.explicable)
         return [
             "The field changes, but no equation in the library describes how: check periodic, or add terms."
         ] * moves
     if simulation.blows_up_at is not None:
         return ["The equation has no solution over the whole record, so do not use it to predict."]
     systematic = math.sqrt(max(simulation.error**2 - simulation.noise**2, 0))
-    if fit.misfit > pool.criterion.explicable and systematic > max(_MATTERS, simulation.noise / 2):
+    # Noise in the start also moves the solution, so that it must stray further to speak against a good fit.
+    leeway = 1 if fit.misfit > pool.criterion.explicable else 3
+    if systematic > leeway * max(_MATTERS, simulation.noise / 2):
         return [
             f"The equation leaves a systematic misfit of {systematic:.0%} of the field's spread, so its intervals are "
             "too narrow: a term, a source or an earlier start may be missing."

@@ -9,50 +9,28 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
 
 from fraccore.discovery.covariance import Separable
 from fraccore.discovery.equation import Equation
+from fraccore.discovery.objective import Rows, Weighing, cholesky, nudged, pseudo_inverse, solve_lower
 from fraccore.discovery.sample import Sample
 from fraccore.discovery.space import Fields
-from fraccore.discovery.terms import Factor, Term, U
+from fraccore.discovery.terms import Factor, Term, U, product_rule
 from fraccore.fitting.weak_form import Spline, bumps, gauss_rule, power_derivative
-
-Rows = Float[np.ndarray, " rows"]
 
 _MOST_RANKS = 8
 _NEGLIGIBLE_RANK = 0.03  # The expansion sets only the weights, which need not be exact.
-_JITTER = 1e-11
+_NUDGE = 1e-4  # of an order, for finite differences
 _TYPICAL_RATE = 2.0  # in units of the record's duration
 _NEARLY = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Weighing:
-    """An equation's residual weighed by its own covariance, and the nearest data that satisfy the equation."""
-
-    cholesky: Float[np.ndarray, "rows rows"]
-    residual: Rows  # whitened: independent and of variance 1 if the equation is right
-    values: Fields
-
-    @property
-    def misfit(self) -> float:
-        return float(self.residual @ self.residual)
-
-    def whiten(self, columns: np.ndarray) -> np.ndarray:
-        return _solve(self.cholesky, columns)
-
-
-def _solve(lower: np.ndarray, columns: np.ndarray, transpose: str = "N") -> np.ndarray:
-    from scipy.linalg import solve_triangular
-
-    return solve_triangular(lower, columns, transpose, lower=True, check_finite=False)
-
-
 class WeakForm:
+    independent = True
+
     def __init__(self, sample: Sample) -> None:
         self.sample, self.space = sample, sample.space
         self._spline = Spline(sample.t)
@@ -91,44 +69,57 @@ class WeakForm:
         right = self.columns(equation.products(), values) @ equation.coefficients
         return self.time_derivative(equation.alpha, values) - right
 
-    def reconciled(self, equation: Equation) -> Fields:
-        """The best estimate of the true field: the smoothed one, moved as little as possible to satisfy `equation`."""
-        return self.sample.values if self.sample.exact else self.weigh(equation, self.sample.smooth).values
-
-    def initial_rate(self, alpha: float, values: Fields) -> Float[np.ndarray, " points"]:
-        """du/dt at the start, as the tested Caputo derivative of an order above 1 takes it."""
-        slope = self._spline.at(0, 1)
-        start, detector = self._singular_start(alpha)
-        return (slope - slope @ start * detector) @ values
-
     def weigh(self, equation: Equation, values: Fields | None = None) -> Weighing:
         values = self.sample.values if values is None else values
         residual = self.residual(equation, values) - self.source
         if self.sample.exact:
             # Weights that followed the equation would let it hide a misfit behind noise that is not there.
-            lower = self._neutral(0.5 if equation.alpha <= 1 else 1.5)
-            return Weighing(lower, _solve(lower, residual), values)
+            lower = self._neutral(equation.alpha > 1)
+            return Weighing(lower, solve_lower(lower, residual), values)
         sensitivity = self._sensitivity(equation)
         lower = self._factor(sensitivity)
-        whitened = _solve(lower, residual)
-        noise = self.sample.covariance.times(sensitivity.transposed(_solve(lower, whitened, "T")))
-        return Weighing(lower, whitened, values - noise)
+        whitened = solve_lower(lower, residual)
+        values = values - self.sample.covariance.times(sensitivity.transposed(solve_lower(lower, whitened, True)))
+        left = solve_lower(lower, self.time_derivative(equation.alpha, values) - self.source)
+        return Weighing(lower, whitened, values, vacuous=bool(equation.terms and left @ left < self.rows / 2))
+
+    def linearise(
+        self, equation: Equation, orders: tuple[str, ...], weighing: Weighing
+    ) -> tuple[Rows, Float[np.ndarray, "rows parameters"]]:
+        columns = self.columns(equation.products(), weighing.values)
+        residual = self.time_derivative(equation.alpha, weighing.values) - columns @ equation.coefficients
+        others = (nudged(equation, name, _NUDGE) for name in orders)
+        slopes = [(self.residual(other, weighing.values) - residual) / change for other, change in others]
+        whitened = weighing.whiten(np.column_stack([residual, -columns, *slopes]))
+        return whitened[:, 0], whitened[:, 1:]
+
+    def reconciled(self, equation: Equation) -> tuple[Fields, Float[np.ndarray, " points"] | None]:
+        """The smoothed field, moved as little as possible to satisfy `equation`; and its rate as `_caputo` sees it."""
+        values = self.sample.values if self.sample.exact else self.weigh(equation, self.sample.smooth).values
+        if equation.alpha <= 1:
+            return values, None
+        slope, (start, detector) = self._spline.at(0, 1), self._singular_start(equation.alpha)
+        return values, (slope - slope @ start * detector) @ values
+
+    def with_best_coefficients(self, equation: Equation, weighing: Weighing) -> Equation:
+        """Linear least squares at the equation's orders, with the weights and values of `weighing`."""
+        left = weighing.whiten(self.time_derivative(equation.alpha, weighing.values) - self.source)
+        coefficients = pseudo_inverse(weighing.whiten(self.columns(equation.products(), weighing.values))) @ left
+        return Equation(equation.terms, tuple(coefficients.tolist()), equation.orders)
 
     def neutral_weighing(self, alpha: float) -> Weighing:
         """Weights that favour no equation of about this time order, with the smoothed field and no residual."""
-        return Weighing(self._neutral(0.5 if alpha <= 1 else 1.5), np.zeros(self.rows), self.sample.smooth)
+        return Weighing(self._neutral(alpha > 1), np.zeros(self.rows), self.sample.smooth)
 
-    def _build_neutral(self, alpha: float) -> Float[np.ndarray, "rows rows"]:
-        decay = Equation(((U,),), (-_TYPICAL_RATE * self.sample.scales.inertia(alpha + 0.4),), {"alpha": alpha + 0.4})
+    def _build_neutral(self, above_one: bool) -> Float[np.ndarray, "rows rows"]:
+        alpha = 0.9 + above_one
+        decay = Equation(((U,),), (-_TYPICAL_RATE * self.sample.scales.inertia(alpha),), {"alpha": alpha})
         return self._factor(self._sensitivity(decay))
 
     def _factor(self, sensitivity: Separable) -> Float[np.ndarray, "rows rows"]:
-        from scipy.linalg import cholesky
-
         covariance = self.sample.covariance.of_rows(sensitivity)
         covariance += self._source_covariance
-        covariance[np.diag_indices(self.rows)] *= 1 + _JITTER
-        return cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        return cholesky(covariance)
 
     def _project(self, fields: Fields) -> Rows:
         return (self._average @ fields @ self.sample.space_tests.T).ravel()
@@ -137,8 +128,8 @@ class WeakForm:
         return math.prod(map(self._of_smooth, term), start=np.ones_like(self.sample.smooth))
 
     def _partners(self, term: Term) -> list[tuple[Factor, Fields]]:
-        """The product rule: each factor, with the smooth field that multiplies a change in it."""
-        return [(factor, self._smooth_product(term[:index] + term[index + 1 :])) for index, factor in enumerate(term)]
+
+        return [(factor, self._smooth_product(others)) for factor, others in product_rule(term)]
 
     def _sensitivity(self, equation: Equation) -> Separable:
         """The derivative of the residual with respect to the values."""

@@ -1,0 +1,154 @@
+"""The misfit of an equation's solution, for records with so few frames that no spline can follow u between them.
+
+The rows are the later frames less the solution from the first. That frame is as noisy as the others, and
+its noise is taken to last, so that the rows are weighed as changes from it.
+"""
+
+import dataclasses
+
+import numpy as np
+from jaxtyping import Float
+
+from fraccore.data import Monitor, Progress
+from fraccore.discovery.covariance import Separable
+from fraccore.discovery.equation import Equation
+from fraccore.discovery.library import Library
+from fraccore.discovery.objective import Rows, Weighing, cholesky, nudged, solve_lower
+from fraccore.discovery.polish import Fit
+from fraccore.discovery.pool import Pool
+from fraccore.discovery.sample import Sample
+from fraccore.discovery.solver import Stepper, march
+from fraccore.discovery.space import Fields
+from fraccore.discovery.terms import Term, named_orders
+from fraccore.discovery.weak import WeakForm
+
+_FEW_FRAMES = 8
+_STEPS = 32
+_MOST_MODES = 64
+_NUDGE = 1e-5
+_FLOOR = 0.005  # of the field's size: the solver's own error, which counts as noise
+_NO_SOLUTION = 1e4  # the whitened residual of every row, if the equation blows up
+_BEAM = 2
+_TRIED = 3  # extensions of each parent
+_NEW_ORDER = 1.6
+
+
+def suits(sample: Sample, alpha: float) -> bool:
+    """Above order 1, or after an unseen start, the first frame alone does not settle the solution."""
+    return len(sample.t) < _FEW_FRAMES and len(sample.space.shape) == 1 and alpha <= 1 and not sample.unseen
+
+
+class Shooting:
+    independent = False  # Noise in the start and the edges leaves smooth errors in the solution.
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, space = sample, sample.space
+        self._modes, later = space.modes[0][:_MOST_MODES], len(sample.t) - 1
+        self.rows = later * len(self._modes)
+        self._field = np.vstack([sample.values[:1], (sample.values if sample.exact else sample.smooth)[1:]])
+        self._source = np.zeros_like(self._field) if sample.source is None else sample.source
+        self._data = (sample.values[1:] @ self._modes.T).ravel()
+        changes = Separable(np.hstack([-np.ones((later, 1)), np.eye(later)])[None], self._modes[None])
+        self._cholesky = cholesky(sample.covariance.of_rows(changes) + _FLOOR**2 * np.eye(self.rows))
+
+    def weigh(self, equation: Equation) -> Weighing:
+        residual = solve_lower(
+            self._cholesky, self._solutions(equation, np.array([equation.coefficients]))[0] - self._data
+        )
+        return Weighing(self._cholesky, np.nan_to_num(residual, nan=_NO_SOLUTION), self._field)
+
+    def linearise(
+        self, equation: Equation, orders: tuple[str, ...], weighing: Weighing
+    ) -> tuple[Rows, Float[np.ndarray, "rows parameters"]]:
+        count = len(equation.terms)
+        base, *others = self._solutions(equation, equation.coefficients + _NUDGE * np.eye(count + 1, count, -1))
+        slopes = [(other - base) / _NUDGE for other in others]
+        for other, change in (nudged(equation, name, 100 * _NUDGE) for name in orders):
+            slopes.append((self._solutions(other, np.array([other.coefficients]))[0] - base) / change)
+        whitened = weighing.whiten(np.nan_to_num(np.stack([base, *slopes], 1)))
+        return whitened[:, 0], whitened[:, 1:]
+
+    def reconciled(self, equation: Equation) -> tuple[Fields, None]:
+        return self._field, None
+
+    def _solutions(self, equation: Equation, coefficients: np.ndarray) -> np.ndarray:
+        """The later frames' modes, for each row of `coefficients`."""
+        sample, inertia = self.sample, self.sample.scales.inertia(equation.alpha)
+        known = np.repeat(
+            sample.space.start_and_edges(self._field, 1, equation.products())[:, None], len(coefficients), 1
+        )
+        stepper = Stepper(equation, sample.space, coefficients / inertia)
+        frames = march(stepper, sample.t, known, self._source[:, None] / inertia, 0.0, _STEPS, sample.t[1:])
+        return np.moveaxis(frames @ self._modes.T, 1, 0).reshape(len(coefficients), -1)
+
+
+def first_order(library: Library) -> Library:
+    low, high = library.bounds["alpha"]
+    return dataclasses.replace(library, bounds={**library.bounds, "alpha": (low, min(high, 1.0))})
+
+
+def refit(weak: Pool[WeakForm]) -> Pool:
+    """The weak form's best equations, fitted again by their solutions."""
+    library = weak.library
+    pool = Pool(Shooting(weak.form.sample), library)
+    orders = {"alpha": library.bounds["alpha"][1]} | {
+        name: _new_order(library, name) for name in named_orders(*library.forced)
+    }
+    pool.add(Equation(library.forced, (0.0,) * len(library.forced), orders))
+    for fit in weak.ranked()[:_TRIED]:  # Few frames say little about alpha, and a low one often has no solution.
+        whole = dataclasses.replace(fit.equation, orders={**fit.equation.orders, "alpha": orders["alpha"]})
+        weak.add(weak.form.with_best_coefficients(whole, weak.form.weigh(fit.equation)))
+    solved = sorted(
+        (pool.form.weigh(fit.equation).misfit, index, fit.equation) for index, fit in enumerate(weak.fits())
+    )
+    for equation in {len(equation.terms): equation for _, _, equation in reversed(solved)}.values():
+        pool.add(equation)
+    return pool
+
+
+def search(pool: Pool, size: int, monitor: Monitor) -> None:
+    """Grow the best equations of each size by a term, since the weak form may have missed what the solutions show."""
+    library = pool.library
+    for count in range(len(library.forced), library.max_terms):
+        if count > max(len(pool.ranked()[0].equation.terms), size - 1, 2):
+            break
+        for parent in [fit for fit in pool.ranked() if len(fit.equation.terms) == count][:_BEAM]:
+            monitor(Progress(count / library.max_terms, "Comparing solutions"))
+            for equation in _extensions(pool, parent):
+                pool.add(equation, steps=6)
+    for fit in pool.ranked()[:_TRIED]:
+        if library.reaches_whole(library.bounds["alpha"]) and fit.equation.alpha == 1:
+            alpha = max(0.9, library.bounds["alpha"][0])
+            pool.add(dataclasses.replace(fit.equation, orders={**fit.equation.orders, "alpha": alpha}), steps=6)
+    pool.simplify()
+
+
+def _extensions(pool: Pool, parent: Fit) -> list[Equation]:
+    """`parent` with each of the terms whose first-order effect on the solution removes most misfit."""
+    library, equation = pool.library, parent.equation
+    orders = {name: _new_order(library, name) for name in ("beta", "gamma")} | dict(equation.orders)
+
+    def extended(*terms: Term) -> Equation:
+        named = {name: orders[name] for name in ("alpha", *named_orders(*equation.terms, *terms))}
+        return Equation(equation.terms + terms, equation.coefficients + (0.0,) * len(terms), named)
+
+    # Higher derivatives would need more of the edges than the parent's solution uses, and products of
+    # fractional derivatives more than few frames can show.
+    offered = [t for t in library.terms if t not in equation.terms and _modest(t, library.interchangeable)]
+    weighing, count = pool.form.weigh(equation), len(equation.terms)
+    slopes = pool.form.linearise(extended(*offered), (), weighing)[1]
+    basis = np.linalg.qr(slopes[:, :count])[0]
+    novel = slopes[:, count:] - basis @ (basis.T @ slopes[:, count:])
+    gains = (weighing.residual @ novel) ** 2 / np.maximum((novel**2).sum(0), 1e-300)
+    scores = pool.criterion.tempered(parent.misfit - gains) + [pool.criterion.charge(extended(t)) for t in offered]
+    return [extended(offered[index]) for index in np.argsort(scores)[:_TRIED]]
+
+
+def _modest(term: Term, interchangeable: bool) -> bool:
+    if names := named_orders(term):
+        return len(term) == 1 and not (interchangeable and "gamma" in names)
+    return sum(float(factor.order) for factor in term) <= 2
+
+
+def _new_order(library: Library, name: str) -> float:
+    return float(np.clip(_NEW_ORDER, *library.bounds[name]))
