@@ -42,17 +42,19 @@ class Field:
 
     @classmethod
     def of(cls, data: "Field | Mapping[str, Any]") -> Self:
-        """`data` itself, or the field in a mapping of t, x (y, z), c or u, and perhaps source."""
+        """`data` itself, or the field in a mapping or xarray dataset of t, x (y, z), c or u, and perhaps source."""
         if isinstance(data, cls):
             return data
         if isinstance(data, Scattered):
             raise FraccoreError(
                 "The points do not lie on a grid: interpolate them onto one, or fit diffusion with the pinn method."
             )
-        if not isinstance(data, Mapping) or not {"t", "x"} <= set(data) or len({"c", "u"} & set(data)) != 1:
+        names = [name for name in ("c", "u") if isinstance(data, Mapping) and name in data]
+        if len(names) != 1 or not isinstance(data, Mapping) or "t" not in data or "x" not in data:
             raise FraccoreError("Pass what read_field returns, or a mapping of the arrays t, x and either c or u.")
-        space = tuple(data[axis] for axis in AXES if axis in data)
-        return cls(data["t"], space, data["c" if "c" in data else "u"], data.get("source"))
+        axes = [axis for axis in ("t", *AXES) if axis in data]
+        values, source = (_in_order(data.get(name), axes) for name in (names[0], "source"))
+        return cls(data["t"], tuple(data[axis] for axis in axes[1:]), values, source)
 
     def within(self, low: float | None, high: float | None) -> Self:
         """The frames from time `low` to `high`; None leaves an end open."""
@@ -83,6 +85,11 @@ class Scattered:
     def within(self, low: float | None, high: float | None) -> Self:
         keep = _frames_within(self.t, low, high)
         return dataclasses.replace(self, t=self.t[keep], values=self.values[keep])
+
+
+def _in_order(values: Any, axes: list[str]) -> Any:
+    """An array that names its dimensions, as xarray's do, may have them in any order."""
+    return values.transpose(*axes) if set(getattr(values, "dims", ())) == set(axes) else values
 
 
 def _axis(values: Any, name: str) -> np.ndarray:

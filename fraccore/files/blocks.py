@@ -21,12 +21,12 @@ ISOTHERMAL = 1.0
 
 
 def side_by_side(cast: Cast, roles: Mapping[str, Sequence[Column]]) -> list[Table]:
-    """One table for each repeat of the measured columns, which may share an axis or have their own."""
+    """One table for each repeat of the measured columns, which may share an axis or have their own; or none."""
     table, (_, responses, *_) = cast.table, roles.values()
     count = len(responses)
-    if count == 1 or count > MAX_BLOCKS or any(len(columns) not in (1, count) for columns in roles.values()):
-        return [table]
-    repeats = [columns for role in cast.vocabulary.dimensions if len(columns := cast.candidates(role)) == count]
+    if not 1 < count <= MAX_BLOCKS or any(len(columns) not in (1, count) for columns in roles.values()):
+        return []
+    repeats = [columns for role in cast.vocabulary.dimensions if len(columns := cast.tied(role)) == count]
     titles = next(
         (names for key in ("group", "heading") if len(set(names := [getattr(c, key) for c in responses])) == count),
         [f"column {column.number}" for column in responses],
@@ -41,12 +41,12 @@ def side_by_side(cast: Cast, roles: Mapping[str, Sequence[Column]]) -> list[Tabl
 
 
 def stacked(cast: Cast, axis: Column, temperatures: Float[np.ndarray, " rows"] | None) -> list[Table]:
-    """One table for each specimen, pass or isotherm that goes over the same times or frequencies again."""
+    """One table for each specimen, pass or isotherm that goes over the same times or frequencies again; or none."""
     table, x = cast.table, axis.values
     groups = next(iter(cast.candidates("group", [axis])), None)
     labels = None if groups is None else _labels(groups)
     isotherms = [] if temperatures is None else _isotherms(x, temperatures)
-    ways = (_passes(x), [] if labels is None else _grouped(x, labels), isotherms)
+    ways = ([] if labels is None else _grouped(x, labels), _passes(x), isotherms)
     parts = next((parts for parts in ways if 1 < len(parts) <= MAX_BLOCKS and min(map(len, parts)) >= FEWEST_ROWS), [])
     namings = (
         [table.captions.get(rows[0], "" if rows[0] else table.title) for rows in parts],
@@ -55,7 +55,7 @@ def stacked(cast: Cast, axis: Column, temperatures: Float[np.ndarray, " rows"] |
         [f"run {number + 1}" for number in range(len(parts))],
     )
     titles = next(titles for titles in namings if all(titles) and len(set(titles)) == len(parts))
-    return [table.take(rows, title) for rows, title in zip(parts, titles, strict=True)] or [table]
+    return [table.take(rows, title) for rows, title in zip(parts, titles, strict=True)]
 
 
 def _temperature_titles(parts: Sequence[np.ndarray]) -> list[str]:
@@ -64,8 +64,8 @@ def _temperature_titles(parts: Sequence[np.ndarray]) -> list[str]:
 
 
 def _labels(column: Column) -> np.ndarray:
-    if column.texts is not None:
-        return column.texts
+    if column.texts is not None:  # A label is often written only in the first of its rows.
+        return column.texts[np.maximum.accumulate(np.where(column.texts != "", np.arange(len(column.texts)), 0))]
     values, inverse = np.unique(column.values, return_inverse=True)
     return np.array([f"{column.name} {value:g}" for value in values[:MAX_BLOCKS]], object).take(inverse, mode="clip")
 
@@ -81,11 +81,11 @@ def _passes(x: np.ndarray) -> list[Rows]:
 
 
 def _grouped(x: np.ndarray, labels: np.ndarray) -> list[Rows]:
-    """The rows of each label, unless the labels are only the stages of one record."""
+    """The rows of each label, unless the labels are only the stages of one record or of one master curve."""
     names = list(dict.fromkeys(labels))
-    if len(names) > MAX_BLOCKS or not (np.diff(x[np.isfinite(x)]) <= 0).any():
-        return []
-    return _if_revisited(x, [np.flatnonzero(labels == name) for name in names])
+    parts = [np.flatnonzero(labels == name) for name in names] if len(names) <= MAX_BLOCKS else []
+    other_test = any(len(np.unique(x[rows])) == 1 for rows in parts) and len(np.unique(x)) > len(parts)
+    return parts if other_test else _if_revisited(x, parts)
 
 
 def _isotherms(x: np.ndarray, temperatures: np.ndarray) -> list[Rows]:

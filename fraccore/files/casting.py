@@ -39,7 +39,7 @@ class Cast:
         ranks = self.vocabulary.ranks(column.name) or {
             role: 2 * PARTIAL for role in TOLD_BY_UNIT if measured & set(allowed.get(role, ())[:1])
         }
-        if column.unit in ("-", "1"):
+        if column.unit in ("-", "1"):  # This tells nothing, since it is also written for "unknown".
             ranks, measured = self.vocabulary.ranks(column.name), set()
         return {
             role: rank + 3 * PARTIAL * (not column.numeric and role != "group")
@@ -47,13 +47,17 @@ class Cast:
             if role in allowed and (not measured or not allowed[role] or measured & set(allowed[role]))
         }
 
-    def candidates(self, role: str, taken: Collection[Column] = ()) -> list[Column]:
-        """The columns that suit `role` best. There are several only if they tie and their numbers differ."""
+    def tied(self, role: str, taken: Collection[Column] = ()) -> list[Column]:
+        """The columns that suit `role` best."""
         if role in self.picks:
             return [self.picks[role]]
         ranks = {c: rank for c, rank in self._ranks[role].items() if c not in taken and c not in self.picks.values()}
         best = min(ranks.values(), default=None)
-        tied = [column for column, rank in ranks.items() if rank == best]
+        return [column for column, rank in ranks.items() if rank == best]
+
+    def candidates(self, role: str, taken: Collection[Column] = ()) -> list[Column]:
+        """Like `tied`, but columns that hold the same numbers count once."""
+        tied = self.tied(role, taken)
         return tied[:1] if all(_same(tied[0], other) for other in tied[1:]) else tied
 
     def suited(self, role: str) -> list[Column]:
@@ -71,7 +75,8 @@ class Cast:
     def single(self, role: str, candidates: Sequence[Column]) -> Column:
         if len(candidates) > 1:
             choices = dict.fromkeys([*map(self.table.label, candidates), *self.table.labels])
-            raise ask_column(f"Several columns could be the {spoken(role)}", role, list(choices))
+            key = "c" if role == "value" else role
+            raise ask_column(f"Several columns could be the {spoken(role)}", key, list(choices))
         return candidates[0]
 
     def unit_text(self, role: str, column: Column) -> str:

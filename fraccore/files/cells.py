@@ -99,7 +99,7 @@ def decimal_mark(rows: Iterable[Sequence[Cell]]) -> str:
             if len(marks) == 1 or found[3]:
                 votes.update(mark for mark in marks if mark in found[2])
             elif "," in found[2]:
-                doubtful = cell.strip()
+                doubtful = doubtful or cell.strip()
     if doubtful and not votes:
         raise Ambiguous(
             f"The comma in {doubtful} may mark decimals or thousands: give --decimal comma or --decimal point.",

@@ -10,6 +10,7 @@ from fraccore.files import blocks
 from fraccore.files.contents import Contents, Source, open_file
 from fraccore.files.field_arrays import field_of_arrays
 from fraccore.files.field_tables import field_of_table
+from fraccore.files.frames import frames_joined
 from fraccore.files.grids import AXES, Hints
 from fraccore.files.hints import Outline, Reading, Span, spans, texts
 from fraccore.files.names import FIELD
@@ -54,7 +55,7 @@ def field_reading(contents: Contents, block: str | None = None, **keywords: Any)
             raise FraccoreError("The file has arrays and no blocks: pick one with --column c=NAME.")
         reading, name = field_of_arrays(contents.arrays, hints, time_first=contents.format == "npz"), ""
     else:
-        name, reading = _of_tables(blocks.by_name(contents.tables), block, hints)
+        name, reading = _of_tables(_tables(contents), block, hints)
     units = {role: unit for role, unit in reading.data.units.items() if unit}
     return dataclasses.replace(reading, data=dataclasses.replace(reading.data, name=name, units=units))
 
@@ -62,8 +63,13 @@ def field_reading(contents: Contents, block: str | None = None, **keywords: Any)
 def field_outline(contents: Contents, block: str | None = None, **keywords: Any) -> Outline:
     if _holds_grid(contents):
         return Outline((), tuple(array.name for array in contents.arrays))
-    tables = blocks.by_name(contents.tables)
+    tables = _tables(contents)
     return Outline(tuple(tables), tuple((tables.get(block or "") or max(tables.values(), key=_size)).labels))
+
+
+def _tables(contents: Contents) -> dict[str, Table]:
+    frames = frames_joined(contents.tables)
+    return blocks.by_name([frames] if frames else contents.tables)
 
 
 def _holds_grid(contents: Contents) -> bool:

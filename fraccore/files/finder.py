@@ -47,21 +47,28 @@ def _runs(rows: Iterable[Sequence[Cell]], decimal: str) -> Iterator["_Run"]:
                 above.append(_texts(cells))
             continue
         if run is None or parted or len(run) == 1:
-            numeric = [at for at, value in enumerate(values) if isinstance(value, float)]
-            header = find_header(list(above), numeric)
-            if run is not None and run.continues(header, len(values)):
-                run.interrupt(header.before or header.after)
-            else:
-                if run is not None and len(run) == 1:  # A lone row of numbers is part of the preamble.
-                    header = find_header([*run.lines, run.first, *above], numeric) if not header.headings else header
-                if run is not None:
-                    yield run
-                run = _Run(header, list(above), _texts(cells), decimal)
+            following = _following(run, list(above), cells, values, decimal)
+            if run is not None and following is not run:
+                yield run
+            run, parted = following, False
             above.clear()
-            parted = False
         run.add(values, line, plain)
     if run is not None:
         yield run
+
+
+def _following(
+    run: "_Run | None", above: list[Line], cells: Sequence[Cell], values: Sequence[Cell], decimal: str
+) -> "_Run":
+    """The run that a row belongs to, given the text that stands between it and the last row."""
+    header = find_header(above, values)
+    if run is not None and run.continues(header, len(values)):
+        run.interrupt(above if header.doubtful or not header.headings else header.after)
+        return run
+    if run is not None and len(run) == 1 and not (header.headings and run.header.headings):
+        above = [*run.lines, run.first, *above][-_PREAMBLE_LINES:]  # A lone row of numbers is part of the preamble.
+        header = find_header(above, values)
+    return _Run(header, above, _texts(cells), decimal)
 
 
 def _texts(cells: Sequence[Cell]) -> list[str]:
@@ -81,7 +88,8 @@ def _is_data(values: Sequence[Cell]) -> bool:
 
 
 def _heads_wide_table(corner: str, numbers: Sequence[float]) -> bool:
-    if len(numbers) < 3 or not all(left < right for left, right in pairwise(numbers)):
+    rising = all(left <= right for left, right in pairwise(numbers))
+    if len(numbers) < 3 or not (rising or isinstance(numbers[-1], Quantity)):
         return False
     return familiarity(corner) == 2 and bool({"t", "x"} & set(FIELD.ranks(split_heading(corner)[0])))
 
@@ -103,6 +111,8 @@ class _Run:
 
     def continues(self, header: Header, width: int) -> bool:
         """Whether a row of this width, under this header, belongs to the same table."""
+        if header.doubtful and self.header.headings:
+            return width == self.widths[-1]
         if header.headings:  # The same headings again, with no title, are a page break.
             return (header.headings, header.units) == (self.header.headings, self.header.units) and not header.before
         if self.header.headings:
@@ -151,7 +161,7 @@ class _Run:
             if self.skipped
             else []
         )
-        return Table(kept, title_of(header.before), facts, self.captions, tuple(notes))
+        return Table(kept, title_of(header.before), facts, self.captions, tuple(notes)).without_logarithms()
 
     def _matrix(self) -> np.ndarray:
         widths = np.array(self.widths)
@@ -179,7 +189,7 @@ class _Run:
             line[at] if at < len(line) else "" for line in (header.headings, header.units, header.groups)
         )
         name, unit = split_heading(heading)
-        if below.strip("[]() "):
+        if below.strip("[]() -–—"):
             unit = below[1:-1].strip() if below[0] in "[(" and below[-1] in "])" else below
         if written := self.units.get(at):
             unit = _unify(values, written, unit)

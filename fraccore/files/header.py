@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
 from fraccore.files import vocabulary
+from fraccore.files.cells import Cell, count_numbers
 from fraccore.files.names import familiarity, split_heading, words
 from fraccore.files.units import meanings
 
@@ -22,21 +23,20 @@ class Header:
     groups: Line = ()
     before: Sequence[Line] = ()
     after: Sequence[Line] = ()  # lines between the headings and the numbers that are not units
+    doubtful: bool = False  # The headings could as well be a comment, or a row with a typing error.
 
 
 def is_comment(cell: str) -> bool:
     return cell.startswith(("#", "//", "%"))
 
 
-def find_header(lines: Sequence[Line], numeric: Sequence[int]) -> Header:
-    """The header among the `lines` above a row that has numbers at the positions `numeric`."""
-    first = max(len(lines) - _REACH, 0)
-    near = {at: _uncommented(lines[at]) for at in range(first, len(lines))}
-    if headings := _listed_headings(lines, max(numeric) + 1):
+def find_header(lines: Sequence[Line], row: Sequence[Cell]) -> Header:
+    """The header among the `lines` above a row of numbers."""
+    numeric = [at for at, value in enumerate(row) if isinstance(value, float)]
+    if headings := _listed_headings(lines, len(row)):
         return Header(headings, before=lines)
-    candidates = [at for at in near if _covers(near[at], numeric) and (_known(near[at]) or near[at] == list(lines[at]))]
-    candidates = candidates or [at for at in list(near)[-1:] if _covers(near[at], numeric)]
-    if not candidates:
+    near = {at: _fitted(lines[at], len(row)) for at in range(max(len(lines) - _REACH, 0), len(lines))}
+    if not (candidates := [at for at in near if _covers(near[at], numeric)]):
         return Header(before=lines)
     at = max(candidates, key=lambda at: (_known(near[at]), not _are_units(near[at]), at))
     top, end = _stacked(near, at)
@@ -44,11 +44,17 @@ def find_header(lines: Sequence[Line], numeric: Sequence[int]) -> Header:
     units = next((line for line in range(end, len(lines)) if _are_units(near[line])), None)
     after = [lines[line] for line in range(end, len(lines)) if line != units]
     groups = next((line for line in (near.get(top - 1, ()), *after) if sum(map(bool, line)) > 1), ())
-    return Header(headings, near[units] if units else (), list(accumulate(groups, _carry)), lines[:top], after)
+    padded: list[str] = [*groups, *[""] * (len(row) - len(groups))]
+    carried = list(accumulate(padded, lambda left, cell: cell or left))
+    doubtful = _known(headings) < 4 and (is_comment(lines[at][0]) or count_numbers(headings) == 1)
+    return Header(headings, near[units] if units else (), carried, lines[:top], after, doubtful)
 
 
-def _carry(left: str, cell: str) -> str:
-    return cell or left
+def _fitted(line: Line, width: int) -> list[str]:
+    """The line without its comment mark, nor the empty cells that came of aligning it with several tabs."""
+    cells = _uncommented(line)
+    filled = list(filter(None, cells))
+    return filled if len(cells) > width == len(filled) else cells
 
 
 def _uncommented(line: Line) -> list[str]:
@@ -78,14 +84,15 @@ def _stacked(near: dict[int, list[str]], at: int) -> tuple[int, int]:
     """The lines that the names take up, since "Storage" may stand above "modulus"."""
 
     def merit(span: tuple[int, int]) -> tuple[int, int]:
-        names = [split_heading(heading)[0] for heading in _joined([near[line] for line in range(*span)])]
-        return _known(list(dict.fromkeys(names))), span[0] - span[1]
+        names = {split_heading(heading)[0] for heading in _joined([near[line] for line in range(*span)])[:100]}
+        known = [name for name in names if familiarity(name) == 2]
+        return len(known), sum(len(words(name)) for name in known)
 
-    spans = [(at, at + 1), (at - 1, at + 1), (at, at + 2)]
-    usable = [span for span in spans if all(n == at or (n in near and not _are_units(near[n])) for n in range(*span))]
-    single = merit(usable[0])
-    whole = [span for span in usable if all(map(familiarity, _joined([near[line] for line in range(*span)])[:1]))]
-    return max((span for span in whole if merit(span) > single), key=merit, default=usable[0])
+    def wordy(line: int) -> bool:
+        return line in near and not _are_units(near[line]) and not count_numbers(near[line])
+
+    spans = [span for span in ((at - 1, at + 1), (at, at + 2)) if all(map(wordy, range(*span)))]
+    return max([(at, at + 1), *spans], key=merit)
 
 
 def _listed_headings(lines: Sequence[Line], width: int) -> list[str]:

@@ -62,11 +62,15 @@ def find_layout(cast: Cast, test: str | None) -> dict[str, list[Column]]:
     complete = [roles for roles in filled if roles and _heeds_picks(cast, roles)]
     if not complete:
         return _by_position(cast, test)
-    best = complete[0]
-    if "time" in best and not set(best) & set(cast.picks) - {"time"} and len(best) == 2 and _oscillates(cast):
-        raise FraccoreError(
-            "The moduli come with times but no frequencies: export a frequency sweep, with that column."
-        )
+    # An export may keep the columns of other kinds of test, empty.
+    best = max(complete, key=lambda roles: all(columns[0].numeric for columns in roles.values()))
+    if (
+        "time" in best
+        and not (test or cast.picks)
+        and cast.optional("storage_modulus")
+        and cast.optional("loss_modulus")
+    ):
+        return _by_position(cast, "oscillation")  # Its stress and strain are amplitudes, and no history.
     return best
 
 
@@ -86,10 +90,6 @@ def _heeds_picks(cast: Cast, roles: dict[str, list[Column]]) -> bool:
     """Whether a layout uses the measured quantities that the user picked."""
     quantities = {role for layout in LAYOUTS for slot in layout.slots[1:] for role in slot}
     return quantities & set(cast.picks) <= set(roles)
-
-
-def _oscillates(cast: Cast) -> bool:
-    return bool(cast.candidates("storage_modulus") and cast.candidates("loss_modulus"))
 
 
 def _by_position(cast: Cast, test: str | None) -> dict[str, list[Column]]:

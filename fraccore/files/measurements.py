@@ -114,7 +114,7 @@ def _read(contents: Contents, block: str | None, hints: Hints) -> Reading[Measur
     tables = _blocks(contents, hints)
     if block is not None:
         if str(block) == ALL and ALL not in tables and (pooled := _pooled(tables, hints)):
-            return read_block(pooled, ALL, hints)
+            return _read_pooled(pooled, hints)
         name = blocks.pick_block(list(tables), str(block))
         return read_block(tables[name], name, hints)
     (name, attempt), *others = (fittable := _fittable(tables, hints)).items()
@@ -122,7 +122,7 @@ def _read(contents: Contents, block: str | None, hints: Hints) -> Reading[Measur
         names = [*fittable, ALL] if _pooled(tables, hints) else list(fittable)
         raise blocks.ask_block(f"The file has {len(fittable)} blocks that can be fitted", names)
     reading = _unless_failed(attempt)
-    if sum(_has_layout(table, hints) for table in tables.values()) == 1:
+    if sum(len(table) > blocks.FEWEST_ROWS for table in tables.values()) <= 1:
         return reading
     notes = (*reading.data.notes, f"Of the file's blocks, only {name!r} holds a test that can be fitted.")
     return dataclasses.replace(reading, data=dataclasses.replace(reading.data, notes=notes))
@@ -132,25 +132,24 @@ def _blocks(contents: Contents, hints: Hints) -> dict[str, Table]:
     if not contents.tables:
         raise FraccoreError("The file holds arrays but no table: if it is a field, use diffusion or discover.")
     several = sum(_has_layout(table, hints) for table in contents.tables) > 1
-    found = []
+    found: list[Table] = []
     for table in contents.tables:
-        parts = _parts(table, hints)
-        prefix = f"{table.title}: " if several and table.title and len(parts) > 1 else ""
-        found += [dataclasses.replace(part, title=prefix + part.title) for part in parts]
+        found += _parts(table, hints, table.title if several else "")
         require_at_most(len(found), MAX_BLOCKS, "blocks or more")
     return blocks.by_name(found)
 
 
-def _parts(table: Table, hints: Hints) -> list[Table]:
+def _parts(table: Table, hints: Hints, prefix: str) -> list[Table]:
+    """The tests in a table. Each part may split again, as specimens do into isotherms."""
     try:
         cast = hints.cast(table)
         roles = find_layout(cast, hints.test)
     except FraccoreError:
         return [table]
-    if len(parts := blocks.side_by_side(cast, roles)) > 1:
-        return parts
     taken = [columns[0] for columns in roles.values()]
-    return blocks.stacked(cast, taken[0], temperatures_of(cast, taken))
+    parts = blocks.side_by_side(cast, roles) or blocks.stacked(cast, taken[0], temperatures_of(cast, taken))
+    titled = (dataclasses.replace(part, title=f"{prefix}: {part.title}" if prefix else part.title) for part in parts)
+    return [piece for part in titled for piece in _parts(part, hints, part.title)] or [table]
 
 
 def _has_layout(table: Table, hints: Hints) -> bool:
@@ -202,3 +201,10 @@ def _pooled(tables: Mapping[str, Table], hints: Hints) -> Table | None:
     restarting = [clock for clock in clocks if (np.diff(clock.values) < 0).any()]
     columns = [column for column in table.columns if column not in restarting or len(restarting) == len(clocks)]
     return dataclasses.replace(table, columns=tuple(columns))
+
+
+def _read_pooled(table: Table, hints: Hints) -> Reading[Measurement]:
+    reading = read_block(table, ALL, hints)
+    if reading.data.test == "history" and (np.diff(table.column(reading.parts["time"].label, "time").values) < 0).any():
+        raise FraccoreError("Time starts again in each block, so they make no one history: export the running time.")
+    return reading

@@ -23,6 +23,7 @@ from fraccore.files.units import dimensions
 Columns = Mapping[str, Column]
 
 _CURVES = {"relaxation": "relaxation_modulus", "creep": "creep_compliance"}
+_LONGEST_RAMP, _LONGEST_RAMP_OF_A_NAMED_CURVE = 0.01, 0.1  # of the record; with a longer one it is a history
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,10 @@ def _timed(cast: Cast, columns: Columns, hints: Hints) -> Measurement:
         return _curve(cast, test, t, 1 / values if role == "creep_modulus" else values)
     channels, units = _channels(cast, columns, hints.specimen)
     if units and (len(channels) == 1 or hints.test in _CURVES):
-        missing = (
-            "area" if any(role == "force" or "force" in dimensions(units["stress"]) for role in columns) else "length"
-        )
         raise Unrecognised(
             "A modulus from forces and displacements needs the specimen's size: give, for example, --specimen "
             "length=20mm --specimen area=12mm2, or read the record as a history.",
             "specimen",
-            key=missing,
         )
     if len(channels) == 1:
         test = "relaxation" if role in LOAD else "creep"
@@ -134,7 +131,8 @@ def _step(cast: Cast, test: str, given: str) -> float:
     held, dimension, example = ("strain", "strain", "2%") if test == "relaxation" else ("stress", "pressure", "50Pa")
     text = given or fact(cast.table.facts, held)
     value = number if type(number := parse(text, ".,")) is float else quantity(text, dimension)
-    if not value or not np.isfinite(value):
+    perhaps_percent = not given and held == "strain" and type(number) is float and abs(number) >= 1
+    if not value or not np.isfinite(value) or perhaps_percent:
         other = "stress" if held == "strain" else "strain"
         raise Unrecognised(
             f"The file has the {other} but not the {held} that was held: give it, as in --step {example}, or pick "
@@ -153,29 +151,26 @@ def _step_test(
     rows = _in_order(t, np.isfinite(stress + strain))
     if len(rows) < FEWEST_ROWS:
         return None
-    drives = {"relaxation": strain, "creep": stress}
-    holds = {
-        name: hold
-        for name in ([test] if test else drives)
-        if (hold := misleading.find_hold(t[rows], drives[name][rows]))
-    }
-    name = test or min(holds, key=lambda name: holds[name].spread, default="")
-    if not name:
+    drives, responses = {"relaxation": strain, "creep": stress}, {"relaxation": stress, "creep": strain}
+    holds = {name: hold for name in drives if (hold := misleading.find_hold(t[rows], drives[name][rows]))}
+    if test and test not in holds:
+        cast.notes.append(f"Nothing is held as in a {test} test, so stress and strain were divided row by row.")
+        return _curve(cast, test, t, responses[test] / drives[test])
+    if not holds:
         return None
-    response, column = stress if name == "relaxation" else strain, cast.outright(_CURVES[name])
-    if name not in holds:
-        cast.notes.append(
-            f"Neither stress nor strain is held as in a {name} test, so their ratio was taken row by row."
-        )
-        return _curve(cast, name, t, response / drives[name])
-    hold = holds[name]
-    if not (hold.brief or test or column):
+    name = test or min(holds, key=lambda name: holds[name].spread)
+    # The instrument's own curve is best, unless the user has said something about the stress or the strain.
+    hold, column = holds[name], None if {*LOAD, *MOTION} & {*cast.picks, *cast.units} else cast.outright(_CURVES[name])
+    if not test and hold.ramp > (_LONGEST_RAMP if column is None else _LONGEST_RAMP_OF_A_NAMED_CURVE):
         return None
     y, unsettled = np.full(len(t), np.nan), np.zeros(len(t), bool)
-    y[rows], unsettled[rows] = _zeroed(cast, response[rows], hold) / hold.level, hold.unsettled
+    unsettled[rows] = hold.unsettled
+    if column is None:
+        y[rows] = _same_sign(cast, _zeroed(cast, responses[name][rows], hold) / hold.level)
+    else:
+        y = cast.in_si(_CURVES[name], column)
     if hold.origin:
         cast.notes.append(f"Time is counted from the middle of the loading ramp, at {hold.origin:.4g} s.")
-    y = _same_sign(cast, y) if column is None else cast.in_si(_CURVES[name], column)
     return _curve(cast, name, t - hold.origin, y, unsettled)
 
 
@@ -233,7 +228,7 @@ def _temperature(cast: Cast, columns: Columns) -> float | None:
 
 def _deformation(table: Table, columns: Columns) -> str:
     names = [" ".join(words(column.name)) for column in list(columns.values())[1:]]
-    fixtures = [value for key, value in table.facts.items() if re.search(vocabulary.FIXTURE_KEYS, key)]
+    fixtures = [value for key, value in table.facts.items() if key and re.fullmatch(vocabulary.FIXTURE_KEYS, key)]
     for texts, tension in ((names, vocabulary.TENSION), (fixtures, vocabulary.TENSION_FIXTURES)):
         if any(re.search(vocabulary.SHEAR, text.casefold()) for text in texts):
             return "shear"

@@ -17,7 +17,6 @@ REASONS = {
 """Why rows are left out, by the names that put them back."""
 
 _SETTLED, _HELD, _NOISIEST = 0.01, 0.03, 0.05  # as fractions of the held level
-_BRIEF = 0.01  # of the record: a longer ramp is a part of the loading history
 _EARLY = 0.1  # of the record: where a start-up can have effects
 _SWING, _FADING_SWING = 0.1, 0.03  # in log: the least that shows ringing, and where it has died away
 _RAW_PHASE = 175  # degrees: beyond it, nearly all of the torque goes to accelerate the tool
@@ -35,7 +34,7 @@ class Hold:
     level: Series  # what to divide the response by
     spread: float  # of the held values, relative to the level
     origin: float  # when an ideal step would have been made
-    brief: bool  # whether it got there quickly enough to count as a step
+    ramp: float  # the share of the record that it took to get there; 0 if too few rows show it
     unsettled: Mask
     at_rest: Mask
 
@@ -60,7 +59,7 @@ def find_hold(t: Series, drive: Series) -> Hold | None:
         level=np.where(held & (spread > 2 * noise), drive, level),  # Follow a drift, but not noise.
         spread=spread,
         origin=origin,
-        brief=on_the_way < 3 or duration <= _BRIEF * (t[-1] - origin),
+        ramp=duration / (t[-1] - origin) if on_the_way >= 3 else 0.0,
         unsettled=unsettled,
         at_rest=(t < origin - duration / 2) & (np.abs(share) < max(_SETTLED, 3 * noise)),
     )

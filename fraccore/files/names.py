@@ -73,8 +73,9 @@ class Vocabulary:
         """The roles that `name` suggests, each with a rank: the lower, the better it fits."""
         parts = words(name)
         if known := self._known.get("".join(parts).rstrip("0123456789")):  # "Time 2" is as good a time as "Time".
-            # Case only breaks ties, as between t and T.
-            return {role: rank + 0.5 * (len(name) == 1 and name != usual) for role, rank, usual in reversed(known)}
+            # Case tells t from T and f from F. In the wrong case, a letter with two meanings is a last resort.
+            penalty = 0 if len(name) > 1 else 1.5 * PARTIAL if len(known) > 1 else 0.5
+            return {role: rank + penalty * (name != usual) for role, rank, usual in reversed(known)}
         if _QUALIFIERS.intersection(parts):
             return {"other": PARTIAL}
         for size in range(min(len(parts) - 1, 4), 0, -1):
@@ -86,12 +87,12 @@ class Vocabulary:
 
     def role(self, key: str) -> str:
         """The role that a user means by `key`, which may be any of its names."""
-        ranks = {role: rank for role, rank in self.ranks(key).items() if rank < PARTIAL and role != "other"}
         if key in self.dimensions:
             return key
+        ranks = {role: rank for role, rank in self.ranks(key).items() if rank < PARTIAL and role in self.dimensions}
         if not ranks:
             raise FraccoreError(f"There is no role {key!r}: choose one of {', '.join(self.dimensions)}.")
-        return min(ranks, key=lambda role: (ranks[role] % 1, ranks[role]))
+        return min(ranks, key=ranks.__getitem__)
 
 
 MECHANICAL, FIELD = Vocabulary(vocabulary.MECHANICAL), Vocabulary(vocabulary.FIELD)

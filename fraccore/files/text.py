@@ -72,10 +72,9 @@ def rows_of(lines: Sequence[str], separator: str) -> Iterator[list[str]]:
     longest = max(lines, key=len)
     require_at_most(len(longest), 50 * MAX_COLUMNS, "characters in one line")
     require_at_most(len(split(longest, separator)), MAX_COLUMNS, "columns")
-    if separator == ALIGNED:
-        return _aligned_rows(lines)
-    require_at_most(sum(line.count(separator) + 1 for line in lines), MAX_CELLS, "cells")
-    return (split(line, separator) for line in lines)
+    widths = [len(split(line, separator)) for line in sample(lines)]
+    require_at_most(sum(widths) * len(lines) // max(len(widths), 1), MAX_CELLS, "cells or so")
+    return _aligned_rows(lines) if separator == ALIGNED else (split(line, separator) for line in lines)
 
 
 def _aligned_rows(lines: Sequence[str]) -> Iterator[list[str]]:
@@ -104,8 +103,10 @@ def _headings(line: str, ruler: str, width: int) -> list[str]:
     for text in (bare, line):
         cuts = (_PHRASE.findall(text), split(text, ALIGNED), re.split("[,;\t]", text))
         for cells in (*cuts, _names(text), re.split(r"(?<=[)\]])\s+", text.strip())):
-            if len(cells) == width and (bare == line or any(map(familiarity, cells)) or len(cells[0]) < 8):
+            if len(cells) == width:
                 return cells
+    if line.startswith('"'):  # R leaves its row numbers without a heading.
+        return split(line, ALIGNED)
     phrases = list(_PHRASE.finditer(bare.expandtabs()))
     return _under(ruler, phrases) if 1 < len(phrases) < width else [line]
 

@@ -148,12 +148,12 @@ FIELD = {
 KIN = {
     "angular_frequency": ("frequency",),
     "frequency": ("angular_frequency",),
-    "modulus": ("relaxation_modulus", "stress"),
-    "relaxation_modulus": ("modulus", "stress"),
-    "storage_modulus": ("modulus", "stress"),
-    "loss_modulus": ("modulus", "stress"),
-    "complex_modulus": ("modulus", "stress"),
-    "creep_modulus": ("modulus", "stress"),
+    "modulus": ("relaxation_modulus",),
+    "relaxation_modulus": ("modulus",),
+    "storage_modulus": ("modulus",),
+    "loss_modulus": ("modulus",),
+    "complex_modulus": ("modulus",),
+    "creep_modulus": ("modulus",),
     "compliance": ("creep_compliance",),
     "creep_compliance": ("compliance",),
     "storage_compliance": ("compliance",),
@@ -183,7 +183,9 @@ TENSION = (
 )
 """Matches the words of a column that was measured in tension, compression or bending."""
 
-FIXTURE_KEYS = r"clamp|geometry|fixture|mode|module|instrument|(test|method) type|sample holder|deformation"
+FIXTURE_KEYS = r"(clamp|geometry|fixture|instrument|test|method|deformation|sample holder)?( ?(name|type|mode))?"
+"""Keys of the lines above a table that may tell how the specimen was held."""
+
 TENSION_FIXTURES = r"\bdma|tension|tensile|compression|cantilever|bending|\bzug|traction"
 SHEAR = r"shear|schub|scher|cisaillement|torsion|^(g|j|gt|jt|gp|gpp)\b"
 

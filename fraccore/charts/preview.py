@@ -1,0 +1,108 @@
+"""What was read from a file, before any fit."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from fraccore.charts.fields import contour_plot
+from fraccore.charts.style import GREY, MOST_POINTS, PALETTE, axis, label, series_colour, thinned
+from fraccore.data import Field, Measurement, Scattered
+
+_HEIGHT = 220
+_LEFT_OUT = "left out"
+_MOST_PROFILES = 6
+
+
+def preview(data: Measurement | Field | Scattered) -> tuple[alt.Chart | alt.LayerChart, ...]:
+    """One or two charts, to stand side by side."""
+    if isinstance(data, Measurement):
+        return _history(data) if data.test == "history" else (_curve(data),)
+    if isinstance(data, Scattered):
+        return (_sensors(data),)
+    return _profiles(data) if len(data.space) == 1 else _frames(data)
+
+
+def _curve(data: Measurement) -> alt.Chart:
+    modulus, compliance = data.symbol, "D" if data.deformation == "tension" else "J"
+    if data.test == "oscillation":
+        names, x_title, y_title = [f"{modulus}′", f"{modulus}″"], "Angular frequency (rad/s)", "Modulus (Pa)"
+    else:
+        names, x_title = ["read"], "Time (s)"
+        y_title = f"{modulus}(t) (Pa)" if data.test == "relaxation" else f"{compliance}(t) (1/Pa)"
+    return _points(data, dict(zip(names, data.y.T, strict=True)), x_title, y_title, log=True)
+
+
+def _history(data: Measurement) -> tuple[alt.Chart, ...]:
+    titles = ["Stress (Pa)", "Strain"]
+    if data.units:
+        titles = [label("Load", data.units.get("stress", "")), label("Deformation", data.units.get("strain", ""))]
+    return tuple(_points(data, {"read": y}, "Time (s)", title) for y, title in zip(data.y.T, titles, strict=True))
+
+
+def _points(
+    data: Measurement, channels: Mapping[str, np.ndarray], x_title: str, y_title: str, log: bool = False
+) -> alt.Chart:
+    """Rows that are left out are grey. A log axis shows a negative value by its size, and cannot show zero."""
+    frames = []
+    for reason, rows in {**data.left_out, "": data.used}.items():
+        for name, y in channels.items():
+            drawn = np.flatnonzero(rows & np.isfinite(data.x + y) & ((data.x > 0) & (y != 0) if log else True))
+            drawn = drawn[thinned(data.x[drawn], MOST_POINTS // (4 if reason else 1), log)]
+            columns = {"x": data.x[drawn], "y": np.abs(y[drawn]) if log else y[drawn], "value": y[drawn]}
+            status = f"left out, since {reason}" if reason else "used"
+            frames.append(pd.DataFrame(columns).assign(series=_LEFT_OUT if reason else name, status=status))
+    points = pd.concat(frames)
+    names = [*channels, *[_LEFT_OUT] * bool((points["series"] == _LEFT_OUT).any())]
+    tips = [alt.Tooltip("x:Q", title=x_title, format=".4~g"), alt.Tooltip("value:Q", title=y_title, format=".4~g")]
+    return (
+        alt.Chart(points, height=_HEIGHT)
+        .mark_circle(size=22, opacity=0.8)
+        .encode(
+            alt.X(**axis("x", x_title, log)),
+            alt.Y(**axis("y", y_title, log)),
+            color=series_colour(names, [*PALETTE[: len(channels)], GREY]),
+            tooltip=[*tips, alt.Tooltip("status:N", title="Row")],
+        )
+    )
+
+
+def _title(data: Field | Scattered, name: str) -> str:
+    return label(name, data.units.get(name, ""))
+
+
+def _profiles(data: Field) -> tuple[alt.LayerChart, alt.Chart]:
+    """The whole field, and a few frames of it as curves, which show its noise."""
+    (x,), frames = data.space, np.unique(np.linspace(0, len(data.t) - 1, _MOST_PROFILES).astype(int))
+    whole = contour_plot(x, data.t, data.values, _title(data, "x"), _title(data, "t"), height=_HEIGHT + 40)
+    drawn = thinned(x, MOST_POINTS // _MOST_PROFILES)
+    curves = pd.concat(pd.DataFrame({"x": x[drawn], "y": data.values[at, drawn], "t": data.t[at]}) for at in frames)
+    key = alt.Legend(orient="bottom", gradientLength=150, gradientThickness=8, tickCount=3)
+    colour = alt.Color("t:Q", title=_title(data, "t"), scale=alt.Scale(range=list(PALETTE[:2])), legend=key)
+    across, up = alt.X(**axis("x", _title(data, "x"))), alt.Y(**axis("y", _title(data, "value")))
+    return whole, alt.Chart(curves, height=_HEIGHT + 40).mark_line(strokeWidth=1.5).encode(
+        across, up, colour, detail="t:Q"
+    )
+
+
+def _frames(data: Field) -> tuple[alt.LayerChart, ...]:
+    """The first and the last frame; of a volume, their middle slices."""
+    ends = data.values[[0, -1]]
+    ends = ends if ends.ndim == 3 else ends[..., ends.shape[-1] // 2]
+    limits = None if np.isnan(ends).all() else (float(np.nanmin(ends)), float(np.nanmax(ends)))
+    (x, y, *_), titles = data.space, (_title(data, "x"), _title(data, "y"))
+    return tuple(
+        contour_plot(x, y, frame.T, *titles, f"t = {t:g} {data.units.get('t', '')}", limits=limits, height=_HEIGHT + 60)
+        for t, frame in zip(data.t[[0, -1]], ends, strict=True)
+    )
+
+
+def _sensors(data: Scattered) -> alt.Chart:
+    """Where the points lie, coloured by the last value at each."""
+    drawn = thinned(np.arange(len(data.points)))
+    last = pd.DataFrame(data.values[:, drawn]).ffill().iloc[-1]
+    x, y = np.pad(data.points[drawn], ((0, 0), (0, 1))).T[:2]
+    colour = alt.Color("value:Q", title="last value", scale=alt.Scale(scheme="viridis"))
+    chart = alt.Chart(pd.DataFrame({"x": x, "y": y, "value": last}), height=_HEIGHT).mark_circle(size=50, opacity=1)
+    return chart.encode(alt.X(**axis("x", _title(data, "x"))), alt.Y(**axis("y", _title(data, "y"))), colour)

@@ -1,0 +1,56 @@
+import io
+
+import pytest
+
+from fraccore.files import Upload
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "files":
+            item.add_marker(pytest.mark.filterwarnings("error::RuntimeWarning"))
+
+
+@pytest.fixture(scope="session")
+def table():
+    """Text of a heading and one line of `row` for each entry of the columns."""
+
+    def write(heading, row, *columns):
+        return "\n".join([*([heading] if heading else []), *map(row.format, *columns)]) + "\n"
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def upload():
+    def make(text, name="data.csv", encoding="utf-8"):
+        return Upload(name, text.encode(encoding))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def saved():
+    """The upload that `save(file, *args, **keywords)` writes."""
+
+    def make(name, save, *args, **keywords):
+        save(file := io.BytesIO(), *args, **keywords)
+        return Upload(name, file.getvalue())
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def workbook(saved):
+    def make(**sheets):
+        from openpyxl import Workbook
+
+        book = Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(list(row))
+        return saved("data.xlsx", book.save)
+
+    return make
