@@ -30,7 +30,7 @@ class Mesh(eqx.Module):
         roots = np.append(0, np.geomspace(1e-6 * math.sqrt(knee), 1, 20_000))
         self.times = np.interp(np.linspace(0, 1, steps + 1), self.position(roots**2), roots) ** 2
         # Rounded down, so that most meshes of one length share a compiled program.
-        self.shortest = min(10.0 ** math.floor(math.log10(self.times[2] - self.times[1])), 0.2 / steps**2)
+        self.shortest = 10.0 ** math.floor(math.log10(min(self.times[2] - self.times[1], 0.2 / steps**2)))
         self.tolerance = 2 / steps**2  # The memory's error then stays well below that of the steps.
 
     def position(self, t: Float[np.ndarray, " times"]) -> Float[np.ndarray, " times"]:
@@ -60,19 +60,21 @@ def march(
     `inputs` is a pytree with one row for each step.
     """
     rates, weights = exponential_sum(1 - jnp.asarray(order), mesh.shortest, 1.0, mesh.tolerance)
+    coefficients = _coefficients(jnp.diff(jnp.asarray(mesh.times, float)), order, rates)
+    weights, coefficients = jax.tree.map(lambda array: array.astype(start.dtype), (weights, coefficients))
     column = (-1,) + (1,) * start.ndim
 
     def step(carry: tuple, row: tuple) -> tuple[tuple, Array]:
         state, last_change, memory = carry
-        (lead, lag, decay, gain, last_gain), given = row
+        (lead, lag, decay, gains), given = row
         derivative = (lead + lag) * last_change + jnp.tensordot(weights * decay, memory, 1)
         change = last_change + correct(state + last_change, derivative, lead, given)
-        memory = decay.reshape(column) * memory + gain.reshape(column) * change
-        memory += last_gain.reshape(column) * last_change
+        # As a matrix product, whose transpose is several times faster than that of two broadcasts.
+        memory = decay.reshape(column) * memory + jnp.tensordot(gains, jnp.stack([change, last_change]), 1)
         return (state + change, change, memory), state + change
 
-    empty = (start, jnp.zeros_like(start), jnp.zeros((len(rates), *start.shape)))
-    _, states = jax.lax.scan(step, empty, (_coefficients(jnp.diff(mesh.times), order, rates), inputs))
+    empty = (start, jnp.zeros_like(start), jnp.zeros((len(rates), *start.shape), start.dtype))
+    _, states = jax.lax.scan(step, empty, (coefficients, inputs))
     return jnp.concatenate([start[None], states])
 
 
@@ -86,14 +88,8 @@ def _coefficients(steps: Array, order: ArrayLike, rates: Array) -> tuple[Array, 
     last_bend = -bend * steps / before
     line = steps**-order * reciprocal_gamma(2 - order)
     parabola = line * order / (2 - order)
-    x = steps[:, None] * rates
-    decay, safe = jnp.exp(-x), jnp.maximum(x, 1e-4)
-    mean = jnp.where(x < 1e-4, 1 - x / 2, -jnp.expm1(-safe) / safe)
-    moment = jnp.where(x < 1e-4, x / 6, (1 + decay - 2 * mean) / safe)
-    return (
-        line + bend * parabola,
-        last_bend * parabola,
-        decay,
-        mean + bend[:, None] * moment,
-        last_bend[:, None] * moment,
-    )
+    x = jnp.maximum(steps[:, None] * rates, 1e-12)
+    decay, mean = jnp.exp(-x), -jnp.expm1(-x) / x
+    moment = jnp.where(x < 0.03, x / 6 - x**2 / 12 + x**3 / 40, (1 + decay - 2 * mean) / x)
+    gains = jnp.stack([mean + bend[:, None] * moment, last_bend[:, None] * moment], -1)
+    return line + bend * parabola, last_bend * parabola, decay, gains

@@ -33,8 +33,9 @@ UPPER[[ALPHA, IMMOBILE]] = 1, 0.95
 _STRIDE[[ALPHA, LOG_SCALE, RATE, IMMOBILE, FADING]] = 0.25, 1, 2, 0.25, 1  # the longest step that is trusted
 _STRIDE[SHAPE] = 0.6
 _SETTLED = 0.05  # a gain in chi-squared that moves no parameter by more than a quarter of its standard error
-_MOST_SWEEPS = 40
-MOST_STEPS = 25
+_TIGHT, _LOOSE = 0.15, 0.5  # tolerances on the curvature, for a fit that leads and for one that trails
+_MOST_SWEEPS = 16
+MOST_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,19 @@ class Problem:
     model: Model
     weights: Float[np.ndarray, "frames *cells"]  # zero where a value is missing
     tick: Callable[[], None]  # called between sweeps of the solver, so that the fit can be cancelled
+    defect: Float[np.ndarray, "frames *cells"] | float = 0.0  # what a finer mesh would add to the frames
 
     def at(self, x: np.ndarray, spread: np.ndarray) -> "Point":
         frames, states = predict(self.model, x, self.weights.shape)
         with np.errstate(over="ignore", invalid="ignore"):  # A trial step may blow up.
+            frames = frames + self.defect
             residual = self.weights * (frames - self.record.filled)
             cost = np.vdot(residual, residual) + np.sum((x[spread > 0] / spread[spread > 0]) ** 2)
         return Point(x, spread, frames, states, residual, float(cost) if np.isfinite(cost) else math.inf)
+
+    def cells(self, modes: np.ndarray) -> np.ndarray:
+        """The values on the record's grid, without the padding."""
+        return self.model.grid.to_cells(modes)[(..., *(slice(len(x)) for x in self.record.space))]
 
     def curvature(self, x: np.ndarray, spread: np.ndarray) -> Curvature:
         return Curvature(self.model, x, spread, self.weights, typical_diffusivity(self.model, self.record, x))
@@ -120,9 +127,9 @@ def descend(
     for count in range(steps):
         if count in (0, 3, 10):
             curvature = problem.curvature(point.x, spread)
-        near = fit = linearise(problem, point, near, curvature)
+        near = fit = linearise(problem, point, near, curvature, _LOOSE if point.cost > rival else _TIGHT)
         gain = fit.gain(step := fit.step())
-        hopeless = point.cost - 3 * gain > rival and (abs(step) < 0.5 * _STRIDE[fit.free]).all()
+        hopeless = point.cost - 3 * gain > rival and (count > 1 or (abs(step) < _STRIDE[fit.free] / 2).all())
         if gain < _SETTLED or hopeless or count == steps - 1:
             break
         change = fit.moved(step) - point.x
@@ -133,7 +140,7 @@ def descend(
     return fit
 
 
-def linearise(problem: Problem, point: Point, near: Fit | None, curvature: Curvature, tolerance: float = 0.1) -> Fit:
+def linearise(problem: Problem, point: Point, near: Fit | None, curvature: Curvature, tolerance: float) -> Fit:
     """The fit at `point`. The curvature of its parameters is right to the relative `tolerance`."""
     free, scale = np.flatnonzero(point.spread[:PARAMETERS]), point.spread[PARAMETERS:]
     unscale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
@@ -179,7 +186,7 @@ def _whitening(matrix: np.ndarray) -> np.ndarray:
     """Rows W with W matrix Wᵀ = 1, leaving out the directions that rounding has swamped."""
     scale = np.maximum(np.diag(matrix), np.finfo(float).tiny) ** -0.5
     values, vectors = np.linalg.eigh(matrix * np.outer(scale, scale))
-    keep = values > 1e-11
+    keep = values > 1e-6
     return (vectors[:, keep] / np.sqrt(values[keep])).T * scale
 
 

@@ -5,9 +5,11 @@ import dataclasses
 import numpy as np
 
 from fraccore.data import Field, Monitor, Progress
-from fraccore.diffusion import checks, search, uncertainty, wording
+from fraccore.diffusion import search, uncertainty, wording
 from fraccore.diffusion.descent import Fit, Problem, descend
-from fraccore.diffusion.model import ALPHA, PARAMETERS, differentiate
+from fraccore.diffusion.model import ALPHA, PARAMETERS
+from fraccore.diffusion.omissions import Examination, examine
+from fraccore.diffusion.residuals import systematic_misfit
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record, prepare
 from fraccore.diffusion.result import DiffusionResult, Solution
@@ -16,6 +18,8 @@ from fraccore.diffusion.verdict import NoiseSummary, Verdict, honest_alpha, judg
 
 _ROUGH_STEPS = 6  # enough to judge the noise and the edges by
 _MUCH_DETAIL = 0.02
+_MUCH_BETTER = 100.0  # a gain in chi-squared which shows that the noise was measured on the wrong model
+_MOST_OF = 0.7
 
 
 class _Reporter:
@@ -41,43 +45,65 @@ class _Reporter:
 def fit_direct(field: Field, start: float, question: Question, monitor: Monitor) -> DiffusionResult:
     report = _Reporter(monitor, field)
     record = prepare(field, start)
-    problem, guess, spread = search.begin(record, question, report.tick)
-    opened = search.with_open_edges(problem, guess, spread)
-    fit = descend(problem, guess, opened if question.edges == "open" else spread, None, steps=_ROUGH_STEPS)
-    report.stage(0.15, "Measuring the noise and testing the edges", record, fit)
-    if question.edges == "auto":
-        problem, fit = search.reweigh(problem, fit, _ROUGH_STEPS)
-        if search.edges_leak(problem, fit):
-            fit = descend(problem, guess, search.with_open_edges(problem, guess, fit.point.spread), None)
-            problem, fit = search.reweigh(problem, fit)
-    else:
-        problem, fit = search.reweigh(problem, fit)
+    problem, fit = _first_fit(record, question, report)
     report.stage(0.3, "Shaping D(c)", record, fit)
-    if not question.constant:
-        fit = search.adapt_diffusivity(problem, fit)
-    problem, fit = search.refine_steps(problem, fit)
+    problem, fit = _shape(problem, fit, question)
+    free_alpha = "alpha" not in question.held
+    if free_alpha and (misfit := systematic_misfit(problem, fit)).matters:
+        report.stage(0.4, "Looking for what the model lacks", record, fit)
+        seen = examine(problem, fit, free_alpha)
+        # No classical rival could mend these, and they would only fit something wrong at length.
+        if any(each.name != "reaction" and each.rms > _MOST_OF * misfit.rms for each in seen.omissions):
+            return _conclude(field, question, problem, fit, seen, ())
+    problem, fit = search.correct_steps(problem, fit)
     explanations: tuple[Explanation, ...] = ()
-    if "alpha" not in question.held:
+    if free_alpha:
         report.stage(0.5, "Trying the classical explanations", record, fit)
         plain, (fit, explanations) = fit, compare(problem, fit, question)
-        if abs(fit.point.cost - plain.point.cost) > 100:  # The noise was measured on the wrong model.
+        if fit.point.cost < plain.point.cost - _MUCH_BETTER:
             problem, fit = search.reweigh(problem, fit)
-        if (explanations[0].effects or not explanations[0].fractional) and not question.constant:
-            fit = search.adapt_diffusivity(problem, fit)
+        if explanations[0].effects or not explanations[0].fractional:
+            problem, fit = search.correct_steps(*_shape(problem, fit, question))
     report.stage(0.85, "Checking the model", record, fit)
-    return _conclude(field, question, problem, fit, explanations)
+    # Even when α = 1 has won, the intervals allow for the orders that the data cannot exclude.
+    return _conclude(field, question, problem, fit, examine(problem, fit, free_alpha), explanations)
+
+
+def _first_fit(record: Record, question: Question, report: _Reporter) -> tuple[Problem, Fit]:
+    """Settle the noise and the edges. These are tried closed first, which is faster and, if true, more precise."""
+    problem, guess, spread = search.begin(record, question, report.tick)
+    if question.edges != "open":
+        fit = descend(problem, guess, spread, None, steps=_ROUGH_STEPS)
+        report.stage(0.15, "Measuring the noise and testing the edges", record, fit)
+        problem, fit = search.reweigh(problem, fit, _ROUGH_STEPS)
+        if question.edges == "closed" or not search.edges_leak(problem, fit):
+            return problem, descend(problem, fit.point.x, fit.point.spread, fit)
+        spread = fit.point.spread
+    return search.reweigh(problem, descend(problem, guess, search.with_open_edges(problem, guess, spread), None))
+
+
+def _shape(problem: Problem, fit: Fit, question: Question) -> tuple[Problem, Fit]:
+    if question.constant:
+        return problem, fit
+    better = search.adapt_diffusivity(problem, fit)
+    if better.point.cost < fit.point.cost - _MUCH_BETTER:
+        problem, better = search.reweigh(problem, better)
+        better = search.adapt_diffusivity(problem, better)
+    return problem, better
 
 
 def _conclude(
-    field: Field, question: Question, problem: Problem, fit: Fit, explanations: tuple[Explanation, ...]
+    field: Field,
+    question: Question,
+    problem: Problem,
+    fit: Fit,
+    seen: Examination,
+    explanations: tuple[Explanation, ...],
 ) -> DiffusionResult:
-    # Even when α = 1 has won, the intervals allow for the orders that the data cannot exclude.
-    problem, wide, places = checks.probe(problem, fit, free_alpha=bool(explanations))
     record, point = problem.record, fit.point
-    columns = differentiate(problem.model, point.x, problem.weights, wide.directions())[0]
-    known = uncertainty.posterior(problem, wide, columns)
-    omissions, misfit = checks.omissions(problem, wide, places, columns), checks.systematic_misfit(problem, fit)
-    solution, covered = _solution(problem, fit, field), _covered(problem, fit)
+    known = uncertainty.posterior(problem, seen.fit, seen.columns)
+    omissions, misfit = seen.omissions, systematic_misfit(problem, fit)
+    solution, covered = _solution(problem, fit), _covered(problem, fit)
     parameters = uncertainty.estimates(known, record, covered, question, field.units)
     neighbours = max((lags[1] for lags in record.noise.correlations if len(lags) > 1), default=0.0)
     verdict = Verdict(
@@ -85,7 +111,7 @@ def _conclude(
         "constant" if question.constant else "varies" if uncertainty.varies(known) else "flat",
         "open" if problem.model.split(point.spread).fluxes.any() else "closed",
         explanations,
-        tuple(omissions),
+        omissions,
         misfit,
         NoiseSummary(record.noise.level / record.spread, float(neighbours), record.noise.grows),
     )
@@ -103,19 +129,15 @@ def _conclude(
     )
 
 
-def _cells(problem: Problem, modes: np.ndarray) -> np.ndarray:
-    return problem.model.grid.to_cells(modes)[(..., *(slice(len(x)) for x in problem.record.space))]
-
-
 def _covered(problem: Problem, fit: Fit) -> tuple[float, float]:
     """The concentrations that the mobile material takes where and when it was measured."""
     record = problem.record
-    c = _cells(problem, np.tensordot(problem.model.sampling[: len(record.t)], fit.point.states, 1))[record.counts > 0]
+    c = problem.cells(np.tensordot(problem.model.sampling[: len(record.t)], fit.point.states, 1))[record.counts > 0]
     low, high = np.clip([c.min(), c.max()], *record.span)
     return (float(low), float(high)) if high - low > 1e-6 else record.span
 
 
-def _solution(problem: Problem, fit: Fit, field: Field) -> Solution:
+def _solution(problem: Problem, fit: Fit) -> Solution:
     record, scales = problem.record, problem.record.scales
     return Solution(
         scales.start + scales.duration * record.t,
@@ -123,8 +145,8 @@ def _solution(problem: Problem, fit: Fit, field: Field) -> Solution:
         scales.amount * record.values,
         scales.amount * fit.point.frames,
         scales.start + scales.duration * problem.model.mesh.times,
-        scales.amount * _cells(problem, fit.point.states),
-        scales.amount * _cells(problem, problem.model.split(fit.point.x).background),
+        scales.amount * problem.cells(fit.point.states),
+        scales.amount * problem.cells(problem.model.split(fit.point.x).background),
         None if record.source is None else scales.amount * record.source,
     )
 

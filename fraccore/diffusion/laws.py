@@ -33,8 +33,8 @@ def diffusivity(xp: ModuleType, log_scale: Any, shape: Any, fractions: np.ndarra
 def potential(table: Float[Array, " nodes"], span: Float[ArrayLike, " 2"], c: Array) -> Array:
     """∫ D dc, for a D that is linear between the `NODES` of `table` and constant beyond them."""
     low, high = jnp.asarray(span)
-    spacing = NODES[1] - NODES[0]
-    position = ((c - low) / (high - low) - NODES[0]) / spacing
+    first, spacing = float(NODES[0]), float(NODES[1] - NODES[0])
+    position = ((c - low) / (high - low) - first) / spacing
     inside = jnp.clip(position, 0, len(NODES) - 1)
     index = jnp.minimum(inside.astype(jnp.int32), len(NODES) - 2)
     rises, part = jnp.diff(table), inside - index

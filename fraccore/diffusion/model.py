@@ -24,7 +24,7 @@ from fraccore.diffusion.solver import evolve
 
 ALPHA, LOG_SCALE, RATE, LEVEL, IMMOBILE, FADING, FLOOR = range(7)
 SHAPE = np.arange(laws.DEGREE) + FLOOR + 1
-PROBES = np.arange(11) + SHAPE[-1] + 1  # the sizes of terms that the equation leaves out; see checks.py
+PROBES = np.arange(11) + SHAPE[-1] + 1  # the sizes of terms that the equation leaves out; see omissions.py
 PARAMETERS = PROBES[-1] + 1
 
 _SIZES = {1: (64, 128, 256), 2: (8, 16, 32, 48, 64, 96, 128), 3: (8, 16, 24, 32)}
@@ -92,7 +92,7 @@ class Model(eqx.Module):
     def states(self, unknowns: Unknowns) -> Float[Array, "steps+1 *modes"]:
         p = unknowns.parameters
         units = jnp.exp(p[ALPHA] * self.clocks)
-        table = units[0] * laws.diffusivity(jnp, p[LOG_SCALE], p[SHAPE], laws.NODES)
+        table = units[0] * laws.diffusivity(jnp, p[LOG_SCALE], p[SHAPE], laws.NODES).astype(p.dtype)
         forcing = jnp.tensordot(self.edge_courses, jnp.tensordot(unknowns.fluxes.T, self.edge_shapes, 1), 1)
         forcing += jnp.tensordot(p[PROBES[: len(self.probes)]], self.probes, 1)
         if self.source is not None:
@@ -132,10 +132,13 @@ def differentiate(
     for first in range(0, len(directions), _BLOCK):
         block = directions[first : first + _BLOCK]
         last = first + np.arange(_BLOCK) == len(directions) - 1
-        column, back = _differentiate(model, x, padded(weights, full), padded(block, (_BLOCK, len(x))), offset, last)
+        with jax.default_matmul_precision("highest"):
+            column, back = _differentiate(
+                model, x, padded(weights, full), padded(block, (_BLOCK, len(x))), offset, last
+            )
         columns.append(np.asarray(column)[tuple(map(slice, (len(block), *weights.shape)))].reshape(len(block), -1))
         returns.append(np.asarray(back)[: len(block)])
-    return np.concatenate(columns), np.concatenate(returns)
+    return np.concatenate(columns, dtype=float), np.concatenate(returns, dtype=float)
 
 
 def padded(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -155,6 +158,9 @@ def _predict(model: Model, x: Array) -> tuple[Array, Array]:
 def _differentiate(
     model: Model, x: Array, weights: Array, directions: Array, offset: Array, shifted: Array
 ) -> tuple[Array, Array]:
+    # Derivatives only steer, so single precision is ample, and twice as fast.
+    model, x, weights, directions, offset = jax.tree.map(jnp.float32, (model, x, weights, directions, offset))
+
     def weighted(parameters: Array, nuisance: Array) -> Array:
         unknowns = model.split(jnp.concatenate([parameters, nuisance]))._replace(parameters=parameters)
         return weights * model.frames(unknowns, model.states(unknowns))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraccore.diffusion.checks import excess_variance, systematic_misfit
+from fraccore.diffusion.residuals import excess_variance, systematic_misfit
 from fraccore.diffusion.descent import Fit, Problem, descend
 from fraccore.diffusion.model import ALPHA, FADING, FLOOR, IMMOBILE
 from fraccore.diffusion.nuisance import steady_prior
@@ -65,8 +65,7 @@ def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tupl
     classical = contend(plain, False, effects)
     contend(leader().fit, True, effects)
     fixed = contend(classical if leader().fit is classical else plain, False, fading, background=True)
-    misfit = systematic_misfit(problem, leader().fit)
-    if leader().fit is fixed or misfit.significant and misfit.share > 0.01:
+    if leader().fit is fixed or systematic_misfit(problem, leader().fit).share > 0.02:
         contend(fixed if leader().fit is fixed else plain, True, fading, background=True)
     excess = excess_variance(problem, min(entries, key=lambda entry: entry.cost).fit)
     ranked = sorted(entries, key=lambda entry: entry.cost / excess + entry.price)
@@ -76,7 +75,9 @@ def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tupl
         handicap = (entry.cost - ranked[0].cost) / excess + entry.price - ranked[0].price
         explanations.setdefault(key, Explanation(*key, float(entry.fit.point.x[ALPHA]), float(handicap)))
     winner = ranked[0].fit
-    return descend(problem, winner.point.x, winner.point.spread, winner), tuple(explanations.values())
+    if winner is not plain:  # It may have been given up early, while a misfit hid how close it was.
+        winner = descend(problem, winner.point.x, winner.point.spread, winner)
+    return winner, tuple(explanations.values())
 
 
 def _enter(problem: Problem, fit: Fit) -> _Entry:

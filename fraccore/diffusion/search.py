@@ -19,19 +19,19 @@ from fraccore.diffusion.model import (
     SHAPE,
     Model,
     padded,
+    predict,
 )
 from fraccore.diffusion.nuisance import smooth_prior, steady_prior, typical_diffusivity
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record
 from fraccore.diffusion.weak_start import weak_start
-from fraccore.fitting.noise import Noise, describe_noise
+from fraccore.diffusion.residuals import frame_noise, systematic_misfit
 
 VAGUE = 30.0  # a prior spread, in scaled units, that only keeps an undetermined parameter finite
 SHAPE_SPREAD = 0.8 / np.arange(1, laws.DEGREE + 1)
 _FIRST_DEGREE = 3
-_STEPS = {1: (96, 192, 384), 2: (48, 96, 192), 3: (48, 96)}  # the meshes to try, by dimension
-_MOST_WORK = 2e6  # steps times cells
-_FAINTEST = 5e-5  # of the field's spread; fainter patterns are the solver's own error, however clean the data
+_STEPS = {1: (64, 512), 2: (32, 256), 3: (32, 128)}  # of the coarse and the fine mesh, by dimension
+_FAINTEST = 5e-5  # of the field's spread: about the solver's error
 _OPEN_EVIDENCE = 6.0
 
 
@@ -40,7 +40,7 @@ def begin(record: Record, question: Question, tick: Callable[[], None]) -> tuple
     held, scales = question.held, record.scales
     clocks = math.log(scales.duration) * np.array(["D" in held, "rate" in held, True])
     model = Model.of(record, _STEPS[len(record.space)][0], question.reaction, clocks)
-    problem = Problem(record, model, _weights(record, record.noise, record.filled), tick)
+    problem = Problem(record, model, _weights(record, record.filled, 0.0), tick)
     x, spread = np.zeros((2, model.size))
     x[ALPHA], diffusivity, reaction = weak_start(record, model, held.get("alpha"))
     x[LOG_SCALE], spread[[ALPHA, LOG_SCALE]] = math.log(diffusivity), VAGUE
@@ -58,25 +58,13 @@ def begin(record: Record, question: Question, tick: Callable[[], None]) -> tuple
 
 
 def reweigh(problem: Problem, fit: Fit, steps: int = MOST_STEPS) -> tuple[Problem, Fit]:
-    """Take the noise from the residuals' change between frames, which a slow misfit hardly enters."""
-    record, point = problem.record, fit.point
-    residuals = (record.values - point.frames) * np.sqrt(record.counts)
-    changes = np.diff(residuals, axis=0) / math.sqrt(2)
-    if np.isfinite(changes).sum() > 0.1 * np.isfinite(residuals).sum():
-        noise = describe_noise(changes, (point.frames[1:] + point.frames[:-1]) / 2, in_time=False)
-    else:
-        noise = describe_noise(residuals, point.frames, in_time=False)
-    noise = dataclasses.replace(noise, level=noise.level / math.sqrt(unfitted_share(problem, fit)))
-    record = dataclasses.replace(record, noise=noise)
-    problem = dataclasses.replace(problem, record=record, weights=_weights(record, noise, point.frames))
-    spread = point.spread.copy()
+    """Fit again, with the weights and the prior that suit what `fit` leaves over."""
+    point = fit.point
+    problem = dataclasses.replace(problem, record=dataclasses.replace(problem.record, noise=frame_noise(problem, fit)))
+    weights = _weights(problem.record, point.frames, systematic_misfit(problem, fit).rms)
+    problem, spread = dataclasses.replace(problem, weights=weights), point.spread.copy()
     problem.model.split(spread).first[...] = _first_prior(problem, point.x)
     return problem, descend(problem, point.x, spread, fit, steps=steps)
-
-
-def unfitted_share(problem: Problem, fit: Fit) -> float:
-    """The share of the noise's variance that is left in the residuals."""
-    return max(1 - (fit.freedom + len(fit.free)) / np.count_nonzero(problem.weights), 0.05)
 
 
 def with_open_edges(problem: Problem, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -122,24 +110,27 @@ def adapt_diffusivity(problem: Problem, fit: Fit) -> Fit:
     return fit
 
 
-def refine_steps(problem: Problem, fit: Fit) -> tuple[Problem, Fit]:
-    """Double the solver's steps until doing so would no longer move the fit."""
-    record, model = problem.record, problem.model
-    for steps in _STEPS[len(record.space)]:
-        if steps < len(model.mesh.times) or steps * math.prod(model.grid.shape) > _MOST_WORK:
-            continue
-        finer = dataclasses.replace(problem, model=Model.of(record, steps, model.reaction, model.clocks))
-        shift = finer.at(fit.point.x, fit.point.spread).residual - fit.point.residual
-        if np.vdot(shift, shift) < 4:
-            break
-        problem, fit = finer, descend(finer, fit.point.x, fit.point.spread, fit)
-    return problem, fit
+def correct_steps(problem: Problem, fit: Fit) -> tuple[Problem, Fit]:
+    """Measure the error of the solver's few steps against many, and take it off every later prediction.
+
+    The error hardly changes near the fit, so this gives the fine solver's answer at the coarse one's cost.
+    """
+    record, model, point = problem.record, problem.model, fit.point
+    fine = Model.of(record, _STEPS[len(record.space)][1], model.reaction, model.clocks)
+    fine = dataclasses.replace(fine, probes=fine.probes[:0])
+    defect = predict(fine, point.x, point.frames.shape)[0] - (point.frames - problem.defect)
+    problem = dataclasses.replace(problem, defect=np.nan_to_num(defect))
+    return problem, descend(problem, point.x, point.spread, fit)
 
 
-def _weights(record: Record, noise: Noise, signal: np.ndarray) -> np.ndarray:
-    """Weights under which a change in chi-squared means what it would with white noise."""
-    floor = (_FAINTEST * record.spread) ** 2 * record.counts.sum()
-    return np.sqrt(record.counts / (noise.inflation * noise.deviation(signal) ** 2 + floor))
+def _weights(record: Record, signal: np.ndarray, misfit: float) -> np.ndarray:
+    """Weights under which a change in chi-squared means what it would with white noise.
+
+    However clean the data, a pattern much fainter than the solver's error or the model's misfit proves nothing.
+    """
+    faintest = max(_FAINTEST * record.spread, misfit / 30)
+    variance = record.noise.inflation * record.noise.deviation(signal) ** 2 + faintest**2 * record.counts.sum()
+    return np.sqrt(record.counts / variance)
 
 
 def _first_frame(record: Record) -> np.ndarray:

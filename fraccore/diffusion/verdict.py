@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from fraccore.data import Estimate
-from fraccore.diffusion.checks import Misfit, Omission
+from fraccore.diffusion.omissions import Omission
+from fraccore.diffusion.residuals import Misfit
 from fraccore.diffusion.model import ALPHA, LOG_SCALE
 from fraccore.diffusion.rivals import Explanation
 from fraccore.diffusion.uncertainty import Posterior
@@ -36,7 +37,11 @@ class Verdict:
 
 
 def judge_transport(
-    known: Posterior, alpha: Estimate, explanations: tuple[Explanation, ...], omissions: list[Omission], misfit: Misfit
+    known: Posterior,
+    alpha: Estimate,
+    explanations: tuple[Explanation, ...],
+    omissions: tuple[Omission, ...],
+    misfit: Misfit,
 ) -> str:
     lacking = any(omission.matters for omission in omissions)
     if known.half_width(LOG_SCALE) > _VAGUE_SCALE and not misfit.matters:
@@ -56,7 +61,7 @@ def judge_transport(
 
 def honest_alpha(alpha: Estimate, transport: str, adequate: bool, explanations: tuple[Explanation, ...]) -> Estimate:
     """α with its interval widened to whatever the verdict leaves open."""
-    if not explanations:
+    if alpha.low == alpha.high:
         return alpha
     if not adequate:
         return Estimate(alpha.value, 0.0, 1.0, note="not to be relied on")
