@@ -9,30 +9,17 @@ from jaxtyping import Float
 
 from fraccore.data import Field, Monitor
 from fraccore.discovery import shooting
+from fraccore.discovery.conditions import Conditions
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.grid import interpolation, resample
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
 from fraccore.discovery.polish import polish
 from fraccore.discovery.sample import FEWEST_FRAMES, Sample, prepare
-from fraccore.discovery.solver import history_length, solve
+from fraccore.discovery.solver import solve
 from fraccore.discovery.weak import WeakForm
 
 _HELD_OUT = 0.25  # of the frames
-_STEPS = (200, 1000)
-
-
-@dataclass(frozen=True, eq=False)
-class Conditions:
-    """What `solve` needs beside the equation, on the working grid and in the data's units."""
-
-    t: Float[np.ndarray, " nodes"]
-    space: tuple[Float[np.ndarray, " _"], ...]
-    known: Float[np.ndarray, "nodes *space"]
-    periodic: bool
-    rate: Float[np.ndarray, "*space"] | None
-    source: Float[np.ndarray, "nodes *space"] | None
-    steps: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +41,7 @@ def objective_for(sample: Sample, equation: Equation) -> Objective:
 
 def simulate_on(form: Objective, field: Field, equation: Equation, monitor: Monitor) -> Simulation:
     """Solve `equation`, which is in the data's units."""
-    conditions = _conditions(form, equation)
+    conditions = Conditions.of(form, equation)
     values = _solution(equation, conditions, field, monitor)
     if np.isnan(values).any() and len(field.space) == 1:  # The steps may have been too long.
         conditions = dataclasses.replace(conditions, steps=4 * conditions.steps)
@@ -75,35 +62,9 @@ def with_forecast(
     whole = simulation.conditions
     form = objective_for(prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0]), equation)
     refitted = form.sample.scales.unscaled(polish(form, library, form.sample.scales.scaled(equation)).equation)
-    values = _solution(refitted, _started_as(whole, _conditions(form, refitted)), field, monitor)
+    values = _solution(refitted, whole.started_as(Conditions.of(form, refitted)), field, monitor)
     error = _error(values, field, first=kept)
     return dataclasses.replace(simulation, held_out_from=float(field.t[kept]), held_out_error=error)
-
-
-def _conditions(form: Objective, equation: Equation) -> Conditions:
-    sample, scales = form.sample, form.sample.scales
-    shape = (len(sample.t), *sample.space.shape)
-    values, rate = form.reconciled(scales.scaled(equation))
-    known = sample.space.start_and_edges(scales.value * values, sample.unseen + 1, equation.products()).reshape(shape)
-    per_time = scales.value / scales.time
-    return Conditions(
-        t=sample.axes[0].nodes,
-        space=tuple(axis.nodes for axis in sample.axes[1:]),
-        known=known,
-        periodic=sample.space.periodic,
-        rate=None if rate is None else per_time * rate.reshape(shape[1:]),
-        source=None if sample.source is None else per_time * sample.source.reshape(shape),
-        steps=int(np.clip(12 * sample.axes[0].band, *_STEPS)) if len(shape) == 2 else _STEPS[0],
-    )
-
-
-def _started_as(whole: Conditions, early: Conditions) -> Conditions:
-    """The edges and source of `whole`, with the history and the initial rate of `early`."""
-    onto = [interpolation(*grids, whole.periodic) for grids in zip(early.space, whole.space, strict=True)]
-    history = history_length(early.known)
-    known = whole.known.copy()
-    known[:history] = resample(early.known[:history], [np.eye(history), *onto])
-    return dataclasses.replace(whole, known=known, rate=None if early.rate is None else resample(early.rate, onto))
 
 
 def _solution(equation: Equation, given: Conditions, field: Field, monitor: Monitor) -> np.ndarray:

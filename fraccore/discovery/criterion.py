@@ -13,8 +13,6 @@ from fraccore.discovery.objective import Objective
 from fraccore.discovery.terms import U
 
 ORDER_CHARGE = 6.0  # Noise alone frees a whole order about once in a hundred.
-_RESOLUTION = 0.004  # An order this near a whole number is within the discretisation's error of it.
-_PROHIBITIVE = 200.0
 TIE = 6.0  # Scores closer than this do not tell two equations apart.
 
 
@@ -22,10 +20,13 @@ TIE = 6.0  # Scores closer than this do not tell two equations apart.
 class Criterion:
     library: Library
     term_charge: float
-    rate_charge: float  # for the initial rate that alpha > 1 leaves open, one value for each space test
+    rate_charge: (
+        float  # for the initial rate that alpha > 1 leaves open, one value for each space test, at Akaike's 2 each
+    )
     explicable: float  # the largest misfit that noise explains
     knee: float  # the misfit beyond which only a logarithm counts
     tempering: float  # the scale of that logarithm
+    variance: float = 1.0  # of a whitened row; above 1 if the noise was underestimated
 
     @classmethod
     def of(cls, form: Objective, library: Library) -> Self:
@@ -35,7 +36,7 @@ class Criterion:
         explicable = rows * (1.03 + 2 * math.sqrt(2 / rows + 8 / count))
         # Beyond the noise, a term must remove about two thirds of the excess. Dependent rows count as a third as many.
         knee, tempering = (explicable, 12.0) if form.independent else (0.0, rows / 2)
-        return cls(library, term_charge, len(form.sample.space_tests), explicable, knee, tempering)
+        return cls(library, term_charge, 2 * len(form.sample.space_tests), explicable, knee, tempering)
 
     def exploring(self) -> Self:
         """A criterion for the way to the answer, on which a term need only remove a tenth of a large misfit."""
@@ -43,14 +44,14 @@ class Criterion:
 
     def tempered(self, misfit: Any) -> Any:
         """The misfit as evidence. What noise cannot explain is systematic, so that any term would absorb some of it."""
+        misfit = misfit / self.variance
         excess = np.maximum(misfit - self.knee, 0)
         return misfit - excess + self.tempering * np.log1p(excess / self.tempering)
 
     def charge(self, equation: Equation) -> float:
         # Between equals, this prefers fewer derivative factors, then fewer factors, then lower orders.
         plainness = sum(0.1 if f == U else 1 + 0.05 * float(f.order) for term in equation.products() for f in term)
-        values = (equation.orders[name] for name in self.library.free_orders(equation))
-        orders = sum(_PROHIBITIVE if 0 < abs(value - round(value)) < _RESOLUTION else ORDER_CHARGE for value in values)
+        orders = ORDER_CHARGE * len(self.library.free_orders(equation))
         return self.term_charge * len(equation.terms) + orders + self.rate_charge * (equation.alpha > 1) + plainness
 
     def score(self, equation: Equation, misfit: float) -> float:

@@ -9,90 +9,117 @@ from fraccore.discovery.objective import Weighing
 from fraccore.discovery.polish import Fit
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.screening import Lead, Screening
+from fraccore.discovery.simpler import collected
 from fraccore.discovery.tables import Tables, left_sides
-from fraccore.discovery.terms import SPACE_ORDERS
+from fraccore.discovery.terms import SPACE_ORDERS, named_orders
 from fraccore.discovery.weak import WeakForm
 
 _ROUNDS = 5
 _CONTENDERS = 6  # leads near the best that are polished in the end
 _HOPELESS = 3  # times the best misfit, beyond which a range of alpha is given up
+_PARALLEL = 0.9  # a squared cosine
+_SECOND_TRIES = (1.0, 0.7, 2.0)  # values of alpha
 
 
-def search(pool: Pool[WeakForm], size: int, monitor: Monitor) -> None:
-    """Fill `pool` with the best equations of each size, up to `size` at least, and their rivals."""
-    branches = pool.library.branches()
-    for count, branch in enumerate(branches, 1):
-        _open(pool, branch)
-        _report(pool, monitor, 0.2 * count)
-    leads: list[Lead] = []
-    for branch in sorted(branches, key=lambda branch: _base(pool, branch).misfit):
-        if _base(pool, branch).misfit < _HOPELESS * max(_base(pool).misfit, pool.form.rows):
-            leads += _iterate(pool, branch, size, monitor)
-    _complete(pool, leads, size, monitor)
+class DirectSearch:
+    """Fills `pool` with the best equations of each size, up to `size` at least, and their rivals."""
+
+    def __init__(self, pool: Pool[WeakForm], size: int, monitor: Monitor) -> None:
+        self.pool, self.form, self.library, self.size, self.monitor = pool, pool.form, pool.library, size, monitor
+        self._fraction = 0.0
+
+    def run(self) -> None:
+        for branch in self.library.branches():
+            self._open(branch)
+        leads = self._iterate_branches()
+        if self._base().misfit > 2 * self.pool.criterion.explicable:
+            # Rough weights can draw a free alpha to where the left side is easiest to mimic, and the search with it.
+            before, (low, high) = self._base(), self.library.bounds["alpha"]
+            for alpha in (alpha for alpha in _SECOND_TRIES if low <= alpha <= high and low < high):
+                self._open((alpha, alpha))
+            leads = leads if self._base() is before else self._iterate_branches()
+        self.pool.calibrate(self._base())
+        self._complete(leads)
+        self._add_equivalents()
+
+    def _open(self, branch: Range) -> None:
+        """The first round, before any equation is known: the smoothed field, weighed as for a plain decay."""
+        weighing = self.form.neutral_weighing(branch[1])
+        sides = left_sides(self.form, branch, weighing, -self.form.source)
+        lengths = np.maximum(np.linalg.norm(sides, axis=0), 1e-300)  # A small left side must not pass for a good fit.
+        leads = self._screen(branch, {"alpha": branch[1]}, weighing, sides * lengths.mean() / lengths, beyond=1)
+        for lead in _front(leads, len(leads[0].members))[-4:]:
+            self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), steps=2)
+        self._report()
+
+    def _iterate_branches(self) -> list[Lead]:
+        leads: list[Lead] = []
+        for branch in sorted(self.library.branches(), key=lambda branch: self._base(branch).misfit):
+            base = self._base(branch)
+            if base.equation.alpha >= branch[0] and base.misfit < _HOPELESS * max(self._base().misfit, self.form.rows):
+                leads += self._iterate(branch)
+        return leads
+
+    def _iterate(self, branch: Range) -> list[Lead]:
+        """Each round's tables give the misfit of its base exactly, and that of every other equation to first order."""
+        form = self.form
+        for _ in range(_ROUNDS):
+            base = self._base(branch)
+            weighing = form.weigh(base.equation)
+            offset = weighing.cholesky @ weighing.residual - form.residual(base.equation, weighing.values)
+            sides = left_sides(form, branch, weighing, offset)
+            leads = self._screen(branch, dict(base.equation.orders), weighing, sides, beyond=max(2, self.size))
+            for lead in _front(leads, len(leads[0].members))[-2:]:
+                self.pool.add(lead.equation, lead.misfit)
+            self._report()
+            if self._base(branch).misfit > base.misfit - 0.1 * form.rows:  # The weights have hardly changed.
+                break
+        return leads
+
+    def _complete(self, leads: list[Lead]) -> None:
+        """Polish the leads that come near the best of all, and the best of every size."""
+        scores = {lead: self.pool.criterion.score(lead.equation, lead.misfit) for lead in leads}
+        leads = sorted(leads, key=scores.__getitem__)
+        near = [lead for lead in leads[:_CONTENDERS] if scores[lead] < scores[leads[0]] + 2 * TIE]
+        for lead in near + _front(leads, max(len(leads[0].members) + 2, self.size, 3)):
+            self.pool.add(lead.equation, lead.misfit)
+            self._report(0.05)
+        self.pool.simplify()
+
+    def _add_equivalents(self) -> None:
+        """Swap each term for those with nearly the same rows. The screening misses them if they amplify noise more."""
+        best, smooth = self.pool.ranked()[0].equation, self.form.sample.smooth
+        others = [term for term in self.library.terms if not named_orders(term) and term not in best.terms]
+        own, offered = np.split(self.form.columns([*best.products(), *others], smooth), [len(best.terms)], 1)
+        overlaps, squares = own.T @ offered, (offered**2).sum(0)
+        for index, other in np.argwhere(overlaps**2 > _PARALLEL * np.outer((own**2).sum(0), squares)):
+            pairs = list(zip(best.terms, best.coefficients, strict=True))
+            pairs[index] = others[other], best.coefficients[index] * overlaps[index, other] / squares[other]
+            if self.library.allows((equation := collected(pairs, best.orders)).terms):
+                self.pool.add(equation)
+
+    def _screen(
+        self, branch: Range, orders: dict[str, float], weighing: Weighing, sides: np.ndarray, beyond: int
+    ) -> list[Lead]:
+        orders = {name: float(np.mean(self.library.bounds[name])) for name in SPACE_ORDERS} | orders
+        tables = Tables.of(self.form, self.library, branch, orders, weighing, sides)
+        return Screening(tables, self.pool.criterion.exploring(), branch, orders).run(beyond)
+
+    def _base(self, branch: Range = (0, 2)) -> Fit:
+        """The equation whose weights are used next."""
+        exploring = self.pool.criterion.exploring()
+        # A branch above 1 is empty if its only equations were rounded down to 1.
+        fits = [fit for fit in self.pool.fits() if branch[0] <= fit.equation.alpha <= branch[1]] or self.pool.fits()
+        return min(fits, key=lambda fit: (fit.vacuous, exploring.score(fit.equation, fit.misfit)))
+
+    def _report(self, share: float = 0.25) -> None:
+        """How many rounds there will be is not known, so each counts as a `share` of what is left."""
+        best, self._fraction = self._base(), self._fraction + share * (1 - self._fraction)
+        values = {"loss": best.misfit / self.form.rows, **best.equation.orders}
+        self.monitor(Progress(self._fraction, "Searching the library", values))
 
 
-def _open(pool: Pool[WeakForm], branch: Range) -> None:
-    """The first round, before any equation is known: the smoothed field, weighed as for a plain decay."""
-    form = pool.form
-    weighing = form.neutral_weighing(float(np.mean(branch)))
-    sides = left_sides(form, branch, weighing, -form.source)
-    sizes = np.maximum(np.linalg.norm(sides, axis=0), 1e-300)  # A small left side must not pass for a good fit.
-    leads = _screen(pool, branch, {"alpha": branch[1]}, weighing, sides * sizes.mean() / sizes, beyond=1)
-    for lead in _front(leads, range(len(pool.library.forced), len(leads[0].members) + 1))[-4:]:
-        pool.add(form.with_best_coefficients(lead.equation, weighing), steps=2)
-
-
-def _iterate(pool: Pool[WeakForm], branch: Range, size: int, monitor: Monitor) -> list[Lead]:
-    """Each round's tables give the misfit of its base exactly, and that of every other equation to first order."""
-    form = pool.form
-    for count in range(1, _ROUNDS + 1):
-        base = _base(pool, branch)
-        weighing = form.weigh(base.equation)
-        offset = weighing.cholesky @ weighing.residual - form.residual(base.equation, weighing.values)
-        sides = left_sides(form, branch, weighing, offset)
-        leads = _screen(pool, branch, dict(base.equation.orders), weighing, sides, beyond=max(2, size))
-        for lead in _front(leads, range(len(leads[0].members) + 1))[-2:]:
-            pool.add(lead.equation, lead.misfit)
-        _report(pool, monitor, 0.8 - 0.4 / 2**count)
-        if _base(pool, branch).misfit > base.misfit - 0.1 * form.rows:  # The weights have hardly changed.
-            break
-    return leads
-
-
-def _complete(pool: Pool[WeakForm], leads: list[Lead], size: int, monitor: Monitor) -> None:
-    """Polish the leads that come near the best of all, and the best of every size."""
-
-    def score(lead: Lead) -> float:
-        return pool.criterion.score(lead.equation, lead.misfit)
-
-    leads = sorted(leads, key=score)
-    near = [lead for lead in leads[:_CONTENDERS] if score(lead) < score(leads[0]) + 2 * TIE]
-    wanted = near + _front(leads, range(max(len(leads[0].members) + 2, size, 3) + 1))
-    for count, lead in enumerate(wanted, 1):
-        pool.add(lead.equation, lead.misfit)
-        _report(pool, monitor, 0.8 + 0.2 * count / len(wanted))
-    pool.simplify()
-
-
-def _screen(
-    pool: Pool[WeakForm], branch: Range, orders: dict[str, float], weighing: Weighing, sides: np.ndarray, beyond: int
-) -> list[Lead]:
-    orders = {name: float(np.mean(pool.library.bounds[name])) for name in SPACE_ORDERS} | orders
-    tables = Tables.of(pool.form, pool.library, branch, orders, weighing, sides)
-    return Screening(tables, pool.criterion.exploring(), branch, orders).run(beyond)
-
-
-def _base(pool: Pool[WeakForm], branch: Range = (0, 2)) -> Fit:
-    """The equation whose weights are used next."""
-    exploring = pool.criterion.exploring()
-    fits = (fit for fit in pool.fits() if branch[0] <= fit.equation.alpha <= branch[1])
-    return min(fits, key=lambda fit: (fit.vacuous, exploring.score(fit.equation, fit.misfit)))
-
-
-def _front(leads: list[Lead], sizes: range) -> list[Lead]:
-    return [lead for size in sizes if (lead := next((x for x in leads if len(x.members) == size), None))]
-
-
-def _report(pool: Pool[WeakForm], monitor: Monitor, fraction: float) -> None:
-    best = _base(pool)
-    monitor(Progress(fraction, "Searching the library", {"loss": best.misfit / pool.form.rows, **best.equation.orders}))
+def _front(leads: list[Lead], largest: int) -> list[Lead]:
+    """The first of `leads` of each size up to `largest`."""
+    first = {len(lead.members): lead for lead in reversed(leads)}
+    return [first[size] for size in sorted(first) if size <= largest]

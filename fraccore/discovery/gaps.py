@@ -25,7 +25,7 @@ def fill_gaps(values: Grid, axes: list[np.ndarray]) -> tuple[Grid, Grid]:
     depth, nearest = ndimage.distance_transform_edt(missing, return_indices=True)
     membrane = _smoothest(values[tuple(nearest)], missing, axes, order=1)
     plate = _smoothest(membrane, missing, axes, order=2)
-    return plate, (plate - membrane) ** 2 * (2 * depth) ** values.ndim
+    return plate, (plate - membrane) ** 2 * (4 * depth) ** values.ndim
 
 
 def _smoothest(guess: Grid, missing: Bool[np.ndarray, "times *space"], axes: list[np.ndarray], order: int) -> Grid:

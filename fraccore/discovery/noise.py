@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its absolute value
 _LAGS = 10
-_LEAST_GAIN = 0.02  # the smallest share of the noise's variance that differences are trusted to let through
+_LEAST_GAIN = 2e-4  # What fourth differences shrink more than this is too smooth to be noise.
 _WHITE = 0.02  # the share of any noise that counts as white, so that no frequency is trusted without limit
 _BINS = (0, 0.2, 0.4, 0.6, 0.75, 0.87, 0.95, 1)  # quantiles of the signal; its large values are few
 _QUIETEST = 0.05  # of the mean variance, so that no region is trusted without limit
@@ -35,21 +35,26 @@ def estimate_noise(values: Float[np.ndarray, "times *space"], axes: list[np.ndar
         return white
     # Differences along one axis leave the correlation along the others as it was.
     correlations = tuple(_correlation(rough[0 if dimension else 1], dimension) for dimension in range(len(axes)))
-    gains = [_gain(correlation) for correlation in correlations]
-    variances = [_variance(differences) / gain for differences, gain in zip(rough, gains, strict=True)]
-    best = int(np.argmin(np.divide(variances, np.sqrt(gains))))  # A small gain is an uncertain one.
-    variance = _by_signal(rough[best] / math.sqrt(gains[best]), values)
+    variance = _by_signal(_rescaled(rough, axes, correlations), values)
     correlations = tuple((1 - _WHITE) * c + _WHITE * w for c, w in zip(correlations, white.correlations, strict=True))
     return Noise(np.maximum(variance, floor**2), correlations) if variance.mean() > floor**2 else white
 
 
-def _order(size: int) -> int:
-    return min(4, size - 2)
+def _rescaled(rough: list[np.ndarray], axes: list[np.ndarray], correlations: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Differences that are as large as the noise: along an axis on which it is white, if there is one."""
+    if white := [each for each, correlation in zip(rough, correlations, strict=True) if not correlation[1]]:
+        return min(white, key=_variance)
+    # The share that differences along one axis let through shows in what they do to those along another.
+    twice = _variance(_differences(rough[0], axes[1], 1))
+    gains = [twice / (_variance(rough[other]) or 1) for other in (1, 0)]
+    if min(gains) < _LEAST_GAIN:
+        return min(rough, key=_variance)
+    return rough[int(np.argmax(gains))] / math.sqrt(max(gains))
 
 
 def _differences(values: np.ndarray, axis: np.ndarray, dimension: int) -> np.ndarray:
     """Divided differences scaled to keep the size of white noise, and padded with NaN to the shape of `values`."""
-    order, windows = _order(len(axis)), np.lib.stride_tricks.sliding_window_view
+    order, windows = min(4, len(axis) - 2), np.lib.stride_tricks.sliding_window_view
     nodes = windows((axis - axis[0]) / np.ptp(axis), order + 1)
     weights = 1 / (nodes[:, :, None] - nodes[:, None] + np.eye(order + 1)).prod(-1)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
@@ -60,7 +65,8 @@ def _differences(values: np.ndarray, axis: np.ndarray, dimension: int) -> np.nda
 
 
 def _variance(samples: np.ndarray) -> float:
-    return float(_MAD * np.nanmedian(np.abs(samples))) ** 2
+    known = samples[np.isfinite(samples)]
+    return float(_MAD * np.median(np.abs(known))) ** 2 if known.size else 0.0
 
 
 def _correlation(noise: np.ndarray, dimension: int) -> Float[np.ndarray, " lags"]:
@@ -80,12 +86,6 @@ def _correlation(noise: np.ndarray, dimension: int) -> Float[np.ndarray, " lags"
     first = lags[1 : len(measured) + 1]
     best = np.argmin((((share * np.exp(-((first / length) ** shape)) - measured) / first) ** 2).sum(1))
     return np.where(lags == 0, 1, share[best] * np.exp(-((lags / length[best]) ** shape[best])))
-
-
-def _gain(correlation: Float[np.ndarray, " lags"]) -> float:
-    order = _order(len(correlation))
-    stencil, lags = np.diff(np.eye(order + 1), order)[:, 0], np.arange(order + 1)
-    return max(stencil @ correlation[abs(lags - lags[:, None])] @ stencil / (stencil @ stencil), _LEAST_GAIN)
 
 
 def _by_signal(noise: np.ndarray, values: np.ndarray) -> np.ndarray:

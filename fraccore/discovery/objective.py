@@ -37,7 +37,8 @@ class Objective(Protocol):
     rows: int
     independent: bool  # whether the whitened rows of a good equation are
 
-    def weigh(self, equation: Equation) -> Weighing: ...
+    def weigh(self, equation: Equation, values: Fields | None = None) -> Weighing:
+        """The residual of the data, or of other `values`."""
 
     def linearise(
         self, equation: Equation, orders: tuple[str, ...], weighing: Weighing

@@ -13,6 +13,7 @@ from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective, Weighing, pseudo_inverse
 
+_SETTLED = 0.3  # in chi-squared
 _LONGEST_STEP = 0.3  # of an order
 
 
@@ -21,24 +22,24 @@ class Fit:
     equation: Equation  # in scaled variables
     misfit: float  # chi-squared, with one degree of freedom for each row
     vacuous: bool  # see Weighing
+    settled: bool  # whether more steps would gain little
 
 
-def polish(form: Objective, library: Library, equation: Equation, steps: int = 4, settled: float = 0.3) -> Fit:
-    """Take up to `steps` steps, until the next would lower the misfit by less than `settled`."""
+def polish(form: Objective, library: Library, equation: Equation, steps: int = 4) -> Fit:
+    """Take up to `steps` Gauss-Newton steps."""
     free, weighing = library.free_orders(equation), form.weigh(equation)
-    gain = 0.0
-    for _ in range(steps if free or equation.terms else 0):
+    for _ in range(steps):
         slopes = form.linearise(equation, free, weighing)[1]
         step = _bounded_step(slopes, weighing.residual, *_room(library, equation, free))
-        expected = weighing.misfit - np.sum((weighing.residual + slopes @ step) ** 2)
-        if expected < settled * max(1, (weighing.misfit - form.rows) / 30):  # A poor fit needs no precise misfit.
-            if expected < settled:
-                equation, gain = moved(equation, free, step), max(expected, 0)
-            break
+        gain = weighing.misfit - float(np.sum((weighing.residual + slopes @ step) ** 2))
+        if 0 <= gain < _SETTLED:  # So short a step needs no check.
+            return Fit(moved(equation, free, step), weighing.misfit - gain, weighing.vacuous, settled=True)
+        if gain < 0.01 * (weighing.misfit - form.rows):  # A poor fit needs no precise misfit.
+            return Fit(equation, weighing.misfit, weighing.vacuous, settled=True)
         if (better := _descend(form, equation, free, step, weighing)) is None:
             break
         equation, weighing = better
-    return Fit(equation, weighing.misfit - gain, weighing.vacuous)
+    return Fit(equation, weighing.misfit, weighing.vacuous, settled=False)
 
 
 def moved(equation: Equation, orders: tuple[str, ...], step: np.ndarray) -> Equation:

@@ -1,16 +1,22 @@
 """The equations that have been fitted exactly, among which the answer is chosen."""
 
+import dataclasses
 import math
 from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from fraccore.discovery.criterion import Criterion
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
 from fraccore.discovery.polish import Fit, polish
-from fraccore.discovery.simpler import simpler_forms
+from fraccore.discovery.simpler import rounder_forms, simpler_forms
 from fraccore.discovery.terms import swapped
+
+_RESOLUTION = 0.004  # An order this near a whole number is within the discretisation's error of it.
+_CLEARLY_MORE = 1.25
 
 Form = TypeVar("Form", bound=Objective, covariant=True)
 
@@ -21,21 +27,34 @@ class Pool(Generic[Form]):
         self._fits: dict[Hashable, Fit] = {}
 
     def add(self, equation: Equation, expected: float = math.inf, steps: int = 4) -> Fit:
-        """Polish `equation`, unless its kind is here already with about the `expected` misfit or less."""
-        kind = self._kind(equation)
-        known = self._fits.get(kind)
-        if known is None or known.misfit > expected + max(0.01 * expected, 1):
-            fit = polish(self.form, self.library, equation, steps)
-            self._fits[kind] = fit if known is None or fit.misfit < known.misfit else known
-        return self._fits[kind]
+        """Polish `equation`, unless its kind has settled here already with about the `expected` misfit or less."""
+        known = self._fits.get(self._kind(equation))
+        if known and known.settled and known.misfit < expected + max(0.01 * expected, 1):
+            return known
+        fit = polish(self.form, self.library, equation, steps)
+        if known and known.misfit < fit.misfit:
+            return known
+        if whole := next(rounder_forms(fit.equation, self.library, _RESOLUTION), None):
+            return self.add(whole, fit.misfit, steps)
+        self._fits[self._kind(equation)] = fit
+        return fit
+
+    def calibrate(self, fit: Fit) -> None:
+        """Correct an underestimate of the noise. Unlike a wrong equation, it raises even the quietest test functions."""
+        sample = self.form.sample
+        if not sample.exact:
+            squares = (self.form.weigh(fit.equation).residual.reshape(sample.time_tests, -1) ** 2).mean(0)
+            variance = np.quantile(squares, 0.25) / (1 - 1 / math.sqrt(sample.time_tests))  # chi-squared's quartile
+            if variance > _CLEARLY_MORE:
+                self.criterion = dataclasses.replace(self.criterion, variance=min(variance, squares.mean()))
 
     def simplify(self) -> None:
         """Try the best equation with a term or a fractional order less, for as long as that finds a better one."""
         tried = None
-        while (best := self.ranked()[0]) is not tried:
-            tried = best
+        while self._kind((best := self.ranked()[0]).equation) != tried:
+            tried = self._kind(best.equation)
             for equation in simpler_forms(best.equation, self.library):
-                self.add(equation, steps=2)
+                self.add(equation, steps=3)
 
     def elaborates(self, fit: Fit) -> bool:
         """Whether a simpler form of `fit` is here, and better."""

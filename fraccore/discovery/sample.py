@@ -24,7 +24,7 @@ _SPANS = 6  # of time, within each of which the noise's size depends on the plac
 _TIME_TESTS = (8, 24)
 _FEWEST_SPACE_TESTS = 24
 _ROWS = {1: 560, 2: 720}  # The cost of a fit is the cube of this.
-_UNKNOWN = 1e4  # the variance of a history that nobody saw
+_START_ERRORS = (0, 0.1, 0.03)  # of a spline through t^alpha near the first nodes, over its third difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,8 @@ class Sample:
 
 def prepare(field: Field, periodic: bool, start: float) -> Sample:
     coordinates = [field.t, *field.space]
-    noise = estimate_noise(field.values, coordinates, _FIELD_FLOOR * float(np.nanstd(field.values)))
+    floor = _FIELD_FLOOR * float(np.nanstd(field.values))
+    noise = estimate_noise(field.values, coordinates, floor)
     filled, doubt = fill_gaps(field.values, coordinates)
     axes = working_axes(
         filled, coordinates, dataclasses.replace(noise, variance=noise.variance + doubt), periodic, start
@@ -64,7 +65,10 @@ def prepare(field: Field, periodic: bool, start: float) -> Sample:
     unseen = int((axes[0].nodes < field.t[0]).sum())
 
     values, covariance = _transfer(filled, noise, doubt, scales.value, axes, space)
-    smooth, prominence = _denoise(values, covariance)
+    # Fills are smooth already, so that their doubt is no reason to smooth more.
+    smooth, prominence = _denoise(
+        values, _transfer(filled, noise, 0, scales.value, axes, space)[1] if doubt.any() else covariance
+    )
     source, source_covariance = (None, None) if field.source is None else _source(field, scales, axes, space)
     time_tests, space_tests = _test_counts(axes, prominence, unseen)
     return Sample(
@@ -81,7 +85,7 @@ def prepare(field: Field, periodic: bool, start: float) -> Sample:
         time_tests=time_tests,
         space_tests=space.test_functions(prominence, space_tests),
         noise=noise,
-        exact=noise.level < 1.01 * _FIELD_FLOOR * float(np.nanstd(field.values)),
+        exact=bool(np.mean(noise.variance + doubt) < 2 * floor**2),
         count=int(np.isfinite(field.values).sum()),
     )
 
@@ -95,7 +99,7 @@ def _source(field: Field, scales: Scales, axes: list[Axis], space: Space) -> tup
 
 
 def _transfer(
-    values: np.ndarray, noise: Noise, doubt: np.ndarray, unit: float, axes: list[Axis], space: Space
+    values: np.ndarray, noise: Noise, doubt: np.ndarray | float, unit: float, axes: list[Axis], space: Space
 ) -> tuple[Fields, Covariance]:
     """Values and their noise, carried onto the working grid and divided by `unit`."""
     from scipy.linalg import toeplitz
@@ -137,14 +141,14 @@ def _test_counts(axes: list[Axis], prominence: np.ndarray, unseen: int) -> tuple
 
 def _doubting_the_start(covariance: Covariance, values: Fields, unseen: int) -> Covariance:
     """Add variance where the spline cannot follow the solution: before the first frame, or in its singular start."""
-    space, extra = covariance.space, np.zeros(len(values))
-    if unseen:
-        extra[:unseen] = _UNKNOWN
+    space, time = covariance.space, covariance.time.copy()
+    if unseen:  # It may have wandered as far as the field did afterwards.
+        before = np.arange(unseen, 0, -1) / unseen
+        extra = np.sum((values[-1] - values[unseen]) ** 2) / 4 * np.minimum.outer(before, before)
     else:
         third = np.diff(np.eye(len(values))[:4], 3, axis=0)[0]
         bend = space.transform(space.modes, (third @ values)[None])[0]
         by_chance = covariance.of_modes(third[None])[0]
-        extra[1:3] = np.maximum(bend**2 - 16 * by_chance, 0).sum() * np.array([0.1, 0.03]) ** 2
-    time = covariance.time.copy()
-    time[0] += np.diag(np.minimum(extra / covariance.variance[0].mean(), 1e7))
+        extra = np.maximum(bend**2 - 4**2 * by_chance, 0).sum() * np.diag(_START_ERRORS) ** 2
+    time[0, : len(extra), : len(extra)] += extra / covariance.variance[0].mean()
     return dataclasses.replace(covariance, time=time)

@@ -4,9 +4,8 @@ import textwrap
 
 import numpy as np
 
-from fraccore.discovery.checking import Conditions
+from fraccore.discovery.conditions import Conditions
 from fraccore.discovery.equation import Equation
-from fraccore.discovery.solver import history_length
 from fraccore.discovery.terms import spell
 
 _HEAD = '''"""Solve {text}
@@ -54,10 +53,9 @@ def script(equation: Equation, given: Conditions | None) -> str:
 
 
 def _known(known: np.ndarray) -> list[str]:
-    history = history_length(known)
     lines = [
         f"known = np.full({known.shape}, np.nan)  # NaN is solved for",
-        _array(f"known[:{history}]", known[:history]),
+        _array("known[0]", known[0]),
     ]
     if (edges := ~np.isnan(known[-1])).any():
         width = int(np.argmin(np.diagonal(edges) if edges.ndim > 1 else edges))

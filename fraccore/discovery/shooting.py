@@ -29,7 +29,7 @@ _NUDGE = 1e-5
 _FLOOR = 0.005  # of the field's size: the solver's own error, which counts as noise
 _NO_SOLUTION = 1e4  # the whitened residual of every row, if the equation blows up
 _BEAM = 2
-_TRIED = 3  # extensions of each parent
+_TRIED = 4  # extensions of each parent
 _NEW_ORDER = 1.6
 
 
@@ -47,14 +47,12 @@ class Shooting:
         self.rows = later * len(self._modes)
         self._field = np.vstack([sample.values[:1], (sample.values if sample.exact else sample.smooth)[1:]])
         self._source = np.zeros_like(self._field) if sample.source is None else sample.source
-        self._data = (sample.values[1:] @ self._modes.T).ravel()
         changes = Separable(np.hstack([-np.ones((later, 1)), np.eye(later)])[None], self._modes[None])
         self._cholesky = cholesky(sample.covariance.of_rows(changes) + _FLOOR**2 * np.eye(self.rows))
 
-    def weigh(self, equation: Equation) -> Weighing:
-        residual = solve_lower(
-            self._cholesky, self._solutions(equation, np.array([equation.coefficients]))[0] - self._data
-        )
+    def weigh(self, equation: Equation, values: Fields | None = None) -> Weighing:
+        data = ((self.sample.values if values is None else values)[1:] @ self._modes.T).ravel()
+        residual = solve_lower(self._cholesky, self._solutions(equation, np.array([equation.coefficients]))[0] - data)
         return Weighing(self._cholesky, np.nan_to_num(residual, nan=_NO_SOLUTION), self._field)
 
     def linearise(
@@ -74,9 +72,7 @@ class Shooting:
     def _solutions(self, equation: Equation, coefficients: np.ndarray) -> np.ndarray:
         """The later frames' modes, for each row of `coefficients`."""
         sample, inertia = self.sample, self.sample.scales.inertia(equation.alpha)
-        known = np.repeat(
-            sample.space.start_and_edges(self._field, 1, equation.products())[:, None], len(coefficients), 1
-        )
+        known = np.repeat(sample.space.start_and_edges(self._field, equation.products())[:, None], len(coefficients), 1)
         stepper = Stepper(equation, sample.space, coefficients / inertia)
         frames = march(stepper, sample.t, known, self._source[:, None] / inertia, 0.0, _STEPS, sample.t[1:])
         return np.moveaxis(frames @ self._modes.T, 1, 0).reshape(len(coefficients), -1)
@@ -112,15 +108,21 @@ def search(pool: Pool, size: int, monitor: Monitor) -> None:
     for count in range(len(library.forced), library.max_terms):
         if count > max(len(pool.ranked()[0].equation.terms), size - 1, 2):
             break
-        for parent in [fit for fit in pool.ranked() if len(fit.equation.terms) == count][:_BEAM]:
+        for parent in _leaders(pool, count, _BEAM):
             monitor(Progress(count / library.max_terms, "Comparing solutions"))
             for equation in _extensions(pool, parent):
-                pool.add(equation, steps=6)
+                pool.add(equation, steps=3)
+        for fit in _leaders(pool, count + 1, _TRIED):
+            pool.add(fit.equation, steps=6)
     for fit in pool.ranked()[:_TRIED]:
         if library.reaches_whole(library.bounds["alpha"]) and fit.equation.alpha == 1:
             alpha = max(0.9, library.bounds["alpha"][0])
             pool.add(dataclasses.replace(fit.equation, orders={**fit.equation.orders, "alpha": alpha}), steps=6)
     pool.simplify()
+
+
+def _leaders(pool: Pool, size: int, count: int) -> list[Fit]:
+    return [fit for fit in pool.ranked() if len(fit.equation.terms) == size][:count]
 
 
 def _extensions(pool: Pool, parent: Fit) -> list[Equation]:

@@ -10,23 +10,28 @@ from fraccore.discovery.terms import LAPLACIAN, Term, derivative, named_orders, 
 _NEAR = 0.35  # Orders further than this from a whole number, or from each other, are not rounded.
 
 
-def simpler_forms(equation: Equation, library: Library) -> Iterator[Equation]:
+def simpler_forms(equation: Equation, library: Library) -> list[Equation]:
     """`equation` with an order made whole, with its two space orders made one, or without a term."""
-    pairs = list(zip(equation.terms, equation.coefficients, strict=True))
-    orders, forms = equation.orders, []
-    for name in library.free_orders(equation):
-        whole = max(round(orders[name]), int(name == "alpha"))
-        low, high = library.bounds[name]
-        if abs(orders[name] - whole) > _NEAR or not (low <= whole <= high or (whole, low) == (0, WIDEST[0])):
-            continue
-        if name == "alpha":
-            forms.append(collected(pairs, {**orders, name: float(whole)}))
-        else:
-            forms.append(collected((_made_whole(*pair, name, whole, library) for pair in pairs), orders))
+    pairs, orders = list(zip(equation.terms, equation.coefficients, strict=True)), equation.orders
+    forms = [collected(pairs[:index] + pairs[index + 1 :], orders) for index in range(len(pairs))]
     if len(named_orders(*equation.terms)) == 2 and abs(orders["beta"] - orders["gamma"]) < _NEAR:
         forms.append(collected(((renamed(term, {"gamma": "beta"}), c) for term, c in pairs), orders))
-    forms += [collected(pairs[:index] + pairs[index + 1 :], orders) for index in range(len(pairs))]
-    return (form for form in forms if library.allows(form.terms))
+    return [*rounder_forms(equation, library, _NEAR), *(form for form in forms if library.allows(form.terms))]
+
+
+def rounder_forms(equation: Equation, library: Library, near: float) -> Iterator[Equation]:
+    """`equation` with each order that is `near` a whole number made whole."""
+    pairs, orders = list(zip(equation.terms, equation.coefficients, strict=True)), equation.orders
+    for name in library.free_orders(equation):
+        whole, (low, high) = max(round(orders[name]), int(name == "alpha")), library.bounds[name]
+        if abs(orders[name] - whole) > near or not (low <= whole <= high or (whole, low) == (0, WIDEST[0])):
+            continue
+        if name == "alpha":
+            yield collected(pairs, {**orders, name: float(whole)})
+            continue
+        form = collected((_made_whole(*pair, name, whole, library) for pair in pairs), orders)
+        if name not in form.orders and library.allows(form.terms):
+            yield form
 
 
 def _made_whole(term: Term, coefficient: float, name: str, order: int, library: Library) -> tuple[Term, float]:

@@ -40,12 +40,14 @@ def solve(
 ) -> Float[np.ndarray, "_ *space"]:
     """The solution at times `t`, or `at` if given, on the even grid `space`, with NaN from where it blows up.
 
-    `known` is NaN wherever u is to be found. It holds the first frame, any further frames of history, and on a
-    bounded grid the edges at all times. `rate` is du/dt at the start, for alpha > 1; it defaults to rest.
+    `known` is NaN wherever u is to be found. It holds the first frame and, on a bounded grid, the edges
+    at all times. `rate` is du/dt at the start, for alpha > 1; it defaults to rest.
     """
     t, known = np.asarray(t, float), np.asarray(known, float)
-    if known.shape != (len(t), *map(len, space)) or len(t) < 2 or np.isnan(known[0]).any():
-        raise FraccoreError("The known values must be an array of times by space whose first frame is complete.")
+    if known.shape != (len(t), *map(len, space)) or len(t) < 2 or np.isnan(known[0]).any() or not np.isnan(known).any():
+        raise FraccoreError(
+            "The known values must be an array of times by space with a full first frame, and NaN after."
+        )
     grid = Space(known.shape[1:], tuple(float(axis[1] - axis[0]) for axis in space), periodic)
     stepper, flat = Stepper(equation, grid, np.array([equation.coefficients])), (len(t), 1, grid.size)
     forcing = np.zeros(flat) if source is None else np.reshape(source, flat)
@@ -102,7 +104,7 @@ def march(
     t: Float[np.ndarray, " times"],
     known: Float[np.ndarray, "times variants points"],
     source: Float[np.ndarray, "times _ points"],
-    rate: Float[np.ndarray, " points"] | float,
+    rate: np.ndarray | float,
     steps: int,
     at: Float[np.ndarray, " wanted"],
     monitor: Monitor = silent,
@@ -113,18 +115,18 @@ def march(
     states, forcing = _prescribed(t, known, times), _resampled(t, source, times)
     baseline, changes = states[0] + (times - t[0])[:, None, None] * rate, np.zeros((steps + 1, known[0].size))
     given = np.nanmax(np.abs(states)) + np.abs(baseline).max() + np.abs(forcing).max() * np.ptp(t) ** stepper.alpha
+    free = np.isnan(states[-1, 0])
     for n in range(1, steps + 1):
-        if (free := np.isnan(states[n, 0])).any():
-            memory = (weights[n - 1 : 0 : -1].copy() @ changes[1:n]).reshape(known[0].shape)
-            target = forcing[n] + weights[0] * baseline[n] - memory
-            if n == 1:  # Without this half of the first slope, the singular start would cost an order.
-                target += (stepper.right_side(states[0]) + forcing[0]) / 2
-            guess = 2 * states[n - 1] - states[n - 2] if n > 2 else states[n - 1]
-            with np.errstate(all="ignore"):
-                state = stepper.step(np.where(free, guess, states[n]), free, weights[0], target)
-            if state is None or np.abs(state).max() > _BLOWN_UP * given > 0:
-                return _until(times[:n], states[:n], at)
-            states[n] = state
+        memory = (weights[n - 1 : 0 : -1].copy() @ changes[1:n]).reshape(known[0].shape)
+        target = forcing[n] + weights[0] * baseline[n] - memory
+        if n == 1:  # Without this half of the first slope, the singular start would cost an order.
+            target += (stepper.right_side(states[0]) + forcing[0]) / 2
+        guess = 2 * states[n - 1] - states[n - 2] if n > 2 else states[n - 1]
+        with np.errstate(all="ignore"):
+            state = stepper.step(np.where(free, guess, states[n]), free, weights[0], target)
+        if state is None or np.abs(state).max() > _BLOWN_UP * given > 0:
+            return _until(times[:n], states[:n], at)
+        states[n] = state
         changes[n] = (states[n] - baseline[n]).ravel()
         if n % _BETWEEN_REPORTS == 0:
             monitor(Progress(n / steps, "Solving the equation"))
@@ -137,15 +139,9 @@ def _bdf2_weights(alpha: float, count: int) -> Float[np.ndarray, " count"]:
     return 1.5**alpha * np.convolve(binomial, binomial * 3.0 ** -np.arange(count))[:count]
 
 
-def history_length(known: np.ndarray) -> int:
-    """How many frames are known in full."""
-    return int(np.cumprod(~np.isnan(known).reshape(len(known), -1).any(1)).sum())
-
-
 def _prescribed(t: np.ndarray, known: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The known history and edges at the solver's own times."""
-    history, edges = history_length(known), ~np.isnan(known).any((0, 1))
-    states = _until(t[:history], known[:history], times)
+    """The first frame and the edges at the solver's own times, and NaN elsewhere."""
+    states, edges = _until(t[:1], known[:1], times), ~np.isnan(known).any((0, 1))
     states[..., edges] = _resampled(t, known[..., edges], times)
     return states
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.discovery.terms import LAPLACIAN, Factor, Term, derivative
-from fraccore.fitting.weak_form import Spline, along, cosines, waves, windowed_sines
+from fraccore.fitting.weak_form import Spline, along, sloping_cosines, waves, windowed_sines
 
 Fields = Float[np.ndarray, "rows points"]
 """One field in each row, with the space axes flattened."""
@@ -23,7 +23,7 @@ class Space:
     def __init__(self, shape: tuple[int, ...], steps: tuple[float, ...], periodic: bool) -> None:
         self.shape, self.steps, self.periodic = shape, steps, periodic
         self.size = math.prod(shape)
-        self.modes = [waves(size) if periodic else cosines(size) for size in shape]
+        self.modes = [waves(size) if periodic else sloping_cosines(size) for size in shape]
         self._splines = [] if periodic else [Spline(step * np.arange(n)) for n, step in zip(shape, steps, strict=True)]
         self._matrix = functools.lru_cache(_REMEMBERED)(self._build_matrix)
         self._symbol = functools.lru_cache(_REMEMBERED)(self._build_symbol)
@@ -47,12 +47,12 @@ class Space:
             return fields @ matrices[0].T
         return along(matrices[0], fields.reshape(-1, *self.shape) @ matrices[1].T, 1).reshape(fields.shape)
 
-    def start_and_edges(self, fields: Fields, history: int, terms: list[Term]) -> Fields:
-        """`fields` with NaN in all but the first `history` frames and the edge points that `terms` need."""
+    def start_and_edges(self, fields: Fields, terms: list[Term]) -> Fields:
+        """`fields` with NaN in all but the first frame and the edge points that `terms` need."""
         highest = max((float(factor.order) for term in terms for factor in term), default=0)
         edge = 0 if self.periodic else math.ceil(highest / 2)
         known = fields.reshape(-1, *self.shape).copy()
-        known[(slice(history, None), *(slice(edge, size - edge) for size in self.shape))] = np.nan
+        known[(slice(1, None), *(slice(edge, size - edge) for size in self.shape))] = np.nan
         return known.reshape(fields.shape)
 
     def test_functions(self, priority: Float[np.ndarray, " points"], count: int) -> Fields:

@@ -13,20 +13,28 @@ RESAMPLES = 400
 _CONTENDERS = 16
 _OUT_OF_REACH = 60  # A score this far behind the best never wins a resample.
 _MOST_RIVALS = 5
+_WORST_RIVAL = 1.5  # times the misfit
 
 
 def rivals(pool: Pool, chosen: Fit) -> list[Fit]:
     """Other equations that the data cannot tell from `chosen`, apart from needless elaborations of any of them."""
-    tempered = pool.criterion.tempered
+    form, criterion = pool.form, pool.criterion
+    signal = form.reconciled(chosen.equation)[0]
+    on_signal = form.weigh(chosen.equation, signal).misfit
 
     def as_good(fit: Fit) -> bool:
-        no_larger = len(fit.equation.terms) <= len(chosen.equation.terms)
-        return pool.score(fit) < pool.score(chosen) + TIE or (
-            no_larger and tempered(fit.misfit) < tempered(chosen.misfit) + TIE
-        )
+        if pool.score(fit) < pool.score(chosen) + TIE:
+            return fit.misfit < _WORST_RIVAL * max(chosen.misfit, form.rows)
+        if len(fit.equation.terms) > len(chosen.equation.terms) or fit.equation.alpha > 1 >= chosen.equation.alpha:
+            return False
+        if fit.misfit < chosen.misfit + criterion.variance * TIE:
+            return True
+        # Two equations that the signal obeys alike still meet different parts of the noise.
+        plausible = form.independent and fit.misfit < criterion.variance * criterion.explicable
+        return plausible and form.weigh(fit.equation, signal).misfit < on_signal + criterion.variance * 2 * TIE
 
     others = (fit for fit in pool.ranked() if fit is not chosen and fit.equation.terms and not fit.vacuous)
-    return [fit for fit in others if as_good(fit) and not pool.elaborates(fit)][:_MOST_RIVALS]
+    return [fit for fit in others if not pool.elaborates(fit) and as_good(fit)][:_MOST_RIVALS]
 
 
 def survival(pool: Pool, seed: int) -> dict[str, float]:

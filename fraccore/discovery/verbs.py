@@ -1,31 +1,28 @@
 """Finding the equation behind a field, and solving one from a field's start."""
 
-import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 from fraccore.data import Field, FraccoreError, Monitor, Progress, portion, silent
 from fraccore.data.errors import require_choice
-from fraccore.discovery import direct, lasso, shooting
+from fraccore.discovery import lasso, shooting, verdict
 from fraccore.discovery.candidate import Candidate, report
 from fraccore.discovery.checking import Simulation, objective_for, simulate_on, with_forecast
+from fraccore.discovery.direct import DirectSearch
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.intake import Window, is_number, take_in
 from fraccore.discovery.library import Library
-from fraccore.discovery.periodicity import looks_periodic
 from fraccore.discovery.polish import Fit
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.result import Discovery
 from fraccore.discovery.sample import prepare
 from fraccore.discovery.stability import rivals, survival
-from fraccore.discovery.terms import FRACTIONAL, spell
+from fraccore.discovery.terms import spell
 from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.verb import verb
 
 METHODS = ("direct", "lasso")
-
-_MATTERS = 0.05  # a systematic misfit, as a share of the field's spread
 
 
 @verb
@@ -75,12 +72,12 @@ def discover(
     chosen = _candidate(pool, fit, field)
     if simulation is not None and simulation.blows_up_at is None:
         simulation = with_forecast(simulation, field, pool.library, chosen.equation, portion(monitor, 0.9, 1))
-    doubts = _doubts(pool, fit, simulation)
+    doubts = verdict.doubts(pool, fit, simulation)
     return Discovery(
         method=method,
         parameters=chosen.parameters(),
         adequate=not doubts,
-        warnings=(*field.notes, *doubts, *_advice(field, periodic, chosen)),
+        warnings=(*field.notes, *doubts, *verdict.advice(field, periodic, chosen.equation, simulation, bool(doubts))),
         data=field,
         periodic=bool(periodic),
         chosen=chosen,
@@ -116,7 +113,7 @@ def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, s
 
 def _direct(form: WeakForm, library: Library, size: int, monitor: Monitor) -> Pool:
     few_frames, pool = shooting.suits(form.sample, library.bounds["alpha"][0]), Pool(form, library)
-    direct.search(pool, size, portion(monitor, 0, 0.2 if few_frames else 1))
+    DirectSearch(pool, size, portion(monitor, 0, 0.2 if few_frames else 1)).run()
     if not few_frames:
         return pool
     solved = shooting.refit(pool)
@@ -155,32 +152,3 @@ def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tup
             return fit, simulation
         failures.append(simulation)
     return best, failures[0]
-
-
-def _doubts(pool: Pool, fit: Fit, simulation: Simulation | None) -> list[str]:
-    """Why the equation is not adequate, if it is not."""
-    if simulation is None:
-        moves = bool(fit.misfit > 1.5 * pool.criterion.explicable)
-        return [
-            "The field changes, but no equation in the library describes how: check periodic, or add terms."
-        ] * moves
-    if simulation.blows_up_at is not None:
-        return ["The equation has no solution over the whole record, so do not use it to predict."]
-    systematic = math.sqrt(max(simulation.error**2 - simulation.noise**2, 0))
-    # Noise in the start also moves the solution, so that it must stray further to speak against a good fit.
-    leeway = 1 if fit.misfit > pool.criterion.explicable else 3
-    if systematic > leeway * max(_MATTERS, simulation.noise / 2):
-        return [
-            f"The equation leaves a systematic misfit of {systematic:.0%} of the field's spread, so its intervals are "
-            "too narrow: a term, a source or an earlier start may be missing."
-        ]
-    return []
-
-
-def _advice(field: Field, periodic: bool, chosen: Candidate) -> list[str]:
-    if periodic and not looks_periodic(field):
-        return ["The field jumps or bends where its edges meet, so it may not be periodic: try without that setting."]
-    nonlocal_terms = any(factor.operator in FRACTIONAL for term in chosen.equation.terms for factor in term)
-    if not periodic and nonlocal_terms and looks_periodic(field):
-        return ["The field looks periodic, which changes its fractional derivatives: if it is, fit it as periodic."]
-    return []

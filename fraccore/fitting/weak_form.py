@@ -82,6 +82,12 @@ def cosines(size: int) -> Float[np.ndarray, "size size"]:
     return _normalised(np.cos(np.pi * np.outer(np.arange(size), np.arange(size) + 0.5) / size))
 
 
+def sloping_cosines(size: int) -> Float[np.ndarray, "size size"]:
+    """An orthonormal basis that begins with a parabola: cosines alone converge slowly to a slope at an edge."""
+    powers = np.linspace(-1, 1, size) ** np.arange(3)[:, None]
+    return np.linalg.qr(np.vstack([powers, cosines(size)[1:-2]]).T)[0].T
+
+
 def waves(size: int) -> Float[np.ndarray, "size size"]:
     """The orthonormal basis of sines and cosines on a ring, by rising frequency."""
     index = np.arange(size)[:, None]
