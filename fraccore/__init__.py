@@ -14,10 +14,14 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "data": "Ambiguous Cancelled Curve Estimate Field FraccoreError Measurement Progress Result Scattered",
     "calculus": "caputo_derivative fractional_integral invert_laplace mittag_leffler space_derivative",
-    "rheology": "fit_rheology",
+    "rheology": "fit_rheology fit_samples master_curve material_card predict prony_series relaxation_spectrum",
     "diffusion": "fit_diffusion",
     "discovery": "discover",
-    "files": "read_field read_measurement",
+    "files": "Upload read_field read_loading read_measurement read_measurements template",
+    "files.saved": "load save",
+    "jobs": "fit_files",
+    "export": "compare report write_exports",
+    "_runtime": "on_device",
 }
 _HOMES = {name: home for home, names in _PUBLIC.items() for name in names.split()}
 __all__ = sorted(_HOMES)

@@ -1,9 +1,17 @@
-"""Process-wide JAX settings."""
+"""Settings of the whole process: precision, devices, folders and memory."""
 
+import contextlib
+import ctypes
+import gc
+import logging
 import os
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
+
+_MOST_PROGRAMS = 400
 
 
 def enable_float64() -> None:
@@ -12,7 +20,30 @@ def enable_float64() -> None:
 
 
 def current_device() -> jax.Device:
-    return jax.config.jax_default_device or jax.devices()[0]
+    chosen = jax.config.jax_default_device
+    return chosen if isinstance(chosen, jax.Device) else jax.devices(chosen)[0]
+
+
+def device_kinds() -> list[str]:
+    """ "gpu" if JAX sees one, and "cpu". The first is the default."""
+    return list(dict.fromkeys([jax.default_backend(), "cpu"]))
+
+
+@contextlib.contextmanager
+def on_device(kind: str | None) -> Iterator[None]:
+    """Run the fits of this thread on the "cpu" or the "gpu". None leaves the choice to JAX."""
+    from fraccore.data import FraccoreError
+
+    if kind and kind not in device_kinds():
+        raise FraccoreError(f"JAX sees no {kind} here: install fraccore's cuda extra, or choose the cpu.")
+    with jax.default_device(jax.devices(kind)[0] if kind else None):
+        yield
+
+
+def app_folder() -> Path:
+    """Where app.py, pages/ and sample_data/ are: beside the package in a checkout, and inside it in a wheel."""
+    package = Path(__file__).resolve().parent
+    return package / "dashboard" if (package / "dashboard").is_dir() else package.parent
 
 
 def cache_folder() -> Path:
@@ -32,3 +63,19 @@ def keep_compiled_programs() -> None:
         return  # A read-only home costs speed, nothing else.
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def log_details_on_request() -> None:
+    if os.environ.get("FRACCORE_DEBUG"):
+        logging.getLogger("fraccore").setLevel(logging.DEBUG)
+        logging.getLogger("fraccore").addHandler(logging.StreamHandler())
+
+
+def release_memory() -> None:
+    """Keep a long-lived server small. JAX holds every program that it has compiled, and glibc every freed block."""
+    if len(current_device().client.live_executables()) > _MOST_PROGRAMS:
+        jax.clear_caches()
+        gc.collect()
+    if sys.platform == "linux":
+        with contextlib.suppress(AttributeError):  # Other C libraries have no such call.
+            ctypes.CDLL(None).malloc_trim(0)

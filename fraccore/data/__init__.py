@@ -5,7 +5,7 @@ from fraccore.data.estimate import Curve, Estimate
 from fraccore.data.field import Field, Scattered
 from fraccore.data.measurement import Measurement
 from fraccore.data.progress import Monitor, Progress, portion, silent
-from fraccore.data.result import Result
+from fraccore.data.result import Origin, Result
 
 __all__ = [
     "Ambiguous",
@@ -16,6 +16,7 @@ __all__ = [
     "FraccoreError",
     "Measurement",
     "Monitor",
+    "Origin",
     "Progress",
     "Result",
     "Scattered",

@@ -9,6 +9,14 @@ import numpy as np
 from fraccore.data.estimate import Curve, Estimate
 
 
+@dataclass(frozen=True)
+class Origin:
+    """A file that was fitted, and the reader's keywords."""
+
+    file: str
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
     """The part of an answer that the three jobs have in common.
@@ -27,10 +35,14 @@ class Result:
     settings: Mapping[str, Any] = field(default_factory=dict)  # the verb's keywords that were not defaults
     trace: Mapping[str, np.ndarray] = field(default_factory=dict)  # "step", "loss" and parameters in training
     weights: Mapping[str, np.ndarray] = field(default_factory=dict)  # of trained networks
-    file: str = ""
+    origins: tuple[Origin, ...] = ()
     device: str = ""
     seconds: float = 0.0
     cached: bool = False
+
+    @property
+    def file(self) -> str:
+        return " + ".join(origin.file for origin in self.origins)
 
     def findings(self) -> tuple[str, ...]:
         """The answer in plain sentences, the most important first."""

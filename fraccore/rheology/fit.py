@@ -70,7 +70,7 @@ def fit_rheology(
 
     require_choice("recipe", recipe, pinn.RECIPES)
     (gel,) = _models(model or GEL, fix, bound)
-    if reason := pinn.why_not(tuple(measurement.test for measurement in measurements), gel.name):
+    if reason := why_no_pinn([measurement.test for measurement in measurements], gel.name):
         raise FraccoreError(reason)
     (task,) = _tasks([reduce(measurements[0], window, start, imposed, initial)], [gel], "none")
     return pinn.fit_pinn(task, recipe, steps, seed, monitor)
@@ -105,6 +105,16 @@ def fit_samples(
     results = iter(fit_direct(usable, seed, monitor) if usable else [])
     seconds = (time.perf_counter() - began) / max(len(usable), 1)
     return [dataclasses.replace(next(results), seconds=seconds) if isinstance(one, list) else one for one in prepared]
+
+
+def why_no_pinn(tests: Sequence[str], model: str) -> str:
+    """The reason that the paper's method does not apply, if there is one."""
+    if list(tests) != ["history"]:
+        return (
+            "The PINN learns stress and strain as functions of time, so it needs one stress-strain history; a "
+            "modulus curve or a sweep has no such loading in it. Use the direct method."
+        )
+    return "" if model == GEL else f"The PINN's equation is the {GEL} model: name that one, or use the direct method."
 
 
 def reduce(

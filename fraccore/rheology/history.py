@@ -76,6 +76,9 @@ class ReducedHistory(Reduction):
 
 
 def reduce_history(measurement: Measurement, loading: Loading) -> ReducedHistory:
+    instant = np.zeros(len(loading.rows), bool)
+    instant[loading.rows] = ~loading.resolved
+    measurement = dataclasses.replace(measurement, left_out={**measurement.left_out, "it lies on the step": instant})
     convolution, used = loading.convolution(), measurement.used[loading.rows]
     response = loading.response[used]
     scale, level = float(response.std()), float(np.sqrt(np.mean(loading.values**2)))

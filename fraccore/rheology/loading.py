@@ -29,6 +29,11 @@ class Loading:
     delay: float
     length: float | None = None  # the unit of strain, where the file held lengths
 
+    @property
+    def resolved(self) -> Bool[np.ndarray, " samples"]:
+        """At the very instant of a step, a springpot's stress is infinite and no instrument's reading is true."""
+        return (self.t > self.t[0]) | (self.rise + self.delay > 0)
+
     def convolution(self) -> Convolution:
         return Convolution.over(self.t, self.imposed, self.rise, self.delay)
 
@@ -41,12 +46,15 @@ def loading_of(measurement: Measurement, imposed: str | None, initial: str | Non
     """Rows left out of the fit still load the specimen, which remembers them."""
     t, channels = measurement.x, dict(zip(CHANNELS, measurement.y.T, strict=True))
     noise = {name: noise_level(t, values) for name, values in channels.items()}
-    spread = {name: np.nanstd(values) for name, values in channels.items()}
-    if not np.nanmax(t) > np.nanmin(t) or not any(spread.values()):
-        raise FraccoreError("The history does not vary, so no model can be fitted: check which columns are used.")
-    # An instrument holds the imposed channel to its programme, so that one is far the smoother.
-    smoother = not spread["stress"] or 2 * noise["stress"] * spread["strain"] < noise["strain"] * spread["stress"]
-    imposed = imposed or ("stress" if smoother else "strain")
+    spread = {name: np.nanstd(values) for name, values in channels.items() if np.isfinite(values).any()}
+    if not np.nanmax(t) > np.nanmin(t) or not spread:
+        raise FraccoreError("The history has no span of time, or no values: check which columns are used.")
+    if len(spread) == 1:
+        (imposed,) = spread
+    elif imposed is None:
+        # An instrument holds the imposed channel to its programme, so that one is far the smoother.
+        smoother = not spread["stress"] or 2 * noise["stress"] * spread["strain"] < noise["strain"] * spread["stress"]
+        imposed = "stress" if smoother else "strain"
     require_choice("imposed channel", imposed, CHANNELS)
     rows = ~np.isnan(t + channels[imposed])
     t, channels = t[rows], {name: values[rows] for name, values in channels.items()}
@@ -78,8 +86,8 @@ def _ask_unless_at_rest(
     channels: dict[str, np.ndarray], noise: dict[str, float], imposed: str, start: float | None
 ) -> str:
     for name in ("strain", imposed):
-        first = channels[name][0]
-        if abs(first) > _FAR * (np.nanmax(channels[name]) - np.nanmin(channels[name])) + 5 * noise[name]:
+        known = channels[name][np.isfinite(channels[name])]
+        if known.size and abs(first := known[0]) > _FAR * np.ptp(known) + 5 * noise[name]:
             if start is not None:
                 return "step"
             raise Ambiguous(

@@ -45,5 +45,18 @@ class Material:
         edges = [value - half_width, value + half_width, *others]
         return Curve(t, value, np.min(edges, 0), np.max(edges, 0), "s", unit)
 
+    def spectrum(self, times: Float[np.ndarray, " n"]) -> Curve:
+        """H(τ), such that G(t) = G(∞) + ∫ H(τ) exp(-t / τ) d ln τ. It is the jump in M across the negative axis."""
+
+        def density(point: Point) -> np.ndarray:
+            modulus = self.model.at(point).modulus(-1 / times + 0j)
+            return np.where(modulus.imag > 1e-9 * np.abs(modulus), modulus.imag / np.pi, 0.0)
+
+        value, nudges = density(self.point), 1e-6 * np.diag(self.model.free)
+        slopes = np.column_stack([(density(self.point - nudge) - value) / 1e-6 for nudge in nudges])
+        factor = np.exp(np.minimum(self._half_width(slopes / np.where(value, value, 1)[:, None]), _WIDEST))
+        edges = [value / factor, value * factor, *map(density, self.extremes)]
+        return Curve(times, value, np.min(edges, 0), np.max(edges, 0), "s", self.unit)
+
     def _half_width(self, slopes: Float[np.ndarray, "n parameters"]) -> Float[np.ndarray, " n"]:
         return np.sqrt(np.maximum((slopes @ self.spread * slopes).sum(1), 0))

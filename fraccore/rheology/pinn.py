@@ -22,7 +22,6 @@ from fraccore.calculus import caputo_derivative, fourier_symbol
 from fraccore.data import FraccoreError, Monitor, Progress
 from fraccore.fitting.padding import pad
 from fraccore.fitting.training import SwishNetwork, named_weights, train
-from fraccore.rheology.catalogue import GEL
 from fraccore.rheology.history import ReducedHistory
 from fraccore.rheology.material import Material
 from fraccore.rheology.report import modulus_unit, summarise
@@ -52,20 +51,6 @@ class _Data(NamedTuple):
     box: Float[Array, "2 3"]
     log_units: Float[Array, " 2"]  # of the modulus and of time
     improved: bool
-
-
-def why_not(tests: tuple[str, ...], model: str | None) -> str:
-    """The reason that the method does not apply, if there is one."""
-    if tests != ("history",):
-        return (
-            "The PINN learns stress and strain as functions of time, so it needs one stress-strain history; a "
-            "modulus curve or a sweep has no such loading in it. Use the direct method."
-        )
-    return (
-        ""
-        if model in (None, GEL)
-        else f"The PINN's equation is the {GEL} model: name that one, or use the direct method."
-    )
 
 
 def fit_pinn(task: Task, recipe: str, steps: int | None, seed: int, monitor: Monitor) -> RheologyResult:

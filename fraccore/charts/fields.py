@@ -1,0 +1,87 @@
+"""Contour plots."""
+
+import altair as alt
+import contourpy
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from fraccore.charts.style import axis
+
+_MOST_CELLS = 56  # along each axis
+_LEVELS = 7
+
+
+def contour_plot(
+    x: Float[np.ndarray, " columns"],
+    y: Float[np.ndarray, " rows"],
+    values: Float[np.ndarray, "rows columns"],
+    x_title: str = "x",
+    y_title: str = "y",
+    title: str = "",
+    *,
+    limits: tuple[float, float] | None = None,
+    diverging: bool = False,
+    lines: bool = True,
+    legend: str = "",
+    height: int = 260,
+) -> alt.LayerChart:
+    """Colours with contour lines over them. Large fields are averaged in blocks, and NaN is left blank.
+
+    Give plots that are to be compared the same `limits`. A `diverging` scale is centred on zero.
+    """
+    x, columns = _coarse(x, values.T)
+    y, values = _coarse(y, columns.T)
+    known = np.isfinite(values)
+    low, high = limits or (tuple(np.percentile(values[known], [0, 100])) if known.any() else (0.0, 1.0))
+    if diverging:
+        low, high = -max(-low, high), max(-low, high)
+    (left, bottom), (right, top) = (np.meshgrid(_edges(x)[ends], _edges(y)[ends]) for ends in (np.s_[:-1], np.s_[1:]))
+    cells = pd.DataFrame(
+        {"x": left[known], "x2": right[known], "y": bottom[known], "y2": top[known], "value": values[known]}
+    )
+    across = alt.X(**axis("x", x_title, padding=0, domain=[left.min(), right.max()]))
+    up = alt.Y(**axis("y", y_title, padding=0, domain=[bottom.min(), top.max()]))
+    scale = alt.Scale(scheme="blueorange" if diverging else "viridis", domain=[float(low), float(high)], clamp=True)
+    key = alt.Legend(
+        title=legend or None, orient="bottom", gradientLength=150, gradientThickness=8, format=".2~g", tickCount=3
+    )
+    # The stroke closes the hairline gaps that anti-aliasing leaves between cells.
+    colours = alt.Chart(cells).mark_rect(strokeWidth=0.6, clip=True)
+    layers = [
+        colours.encode(
+            across, up, x2="x2:Q", y2="y2:Q", fill=alt.Fill("value:Q", scale=scale, legend=key),
+            stroke=alt.Stroke("value:Q", scale=scale, legend=None), tooltip=alt.Tooltip("value:Q", format=".3~g"),
+        )
+    ]  # fmt: skip
+    if lines and min(values.shape) > 1 and not (paths := _contours(x, y, values, low, high)).empty:
+        mark = alt.Chart(paths).mark_line(color="#333" if diverging else "white", strokeWidth=0.8, opacity=0.7)
+        layers.append(mark.encode(across, up, detail="path:N", order="order:Q"))
+    return alt.layer(*layers).properties(title=title, height=height)
+
+
+def _coarse(coordinates: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means over blocks along the first axis."""
+    starts = np.arange(0, len(coordinates), -(-len(coordinates) // _MOST_CELLS))
+    known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        means = np.add.reduceat(np.where(known, values, 0), starts) / np.add.reduceat(known, starts, dtype=float)
+    return np.add.reduceat(coordinates, starts) / np.diff(starts, append=len(coordinates)), means
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    if len(centres) == 1:
+        return centres[0] + np.array([-0.5, 0.5])
+    middles = (centres[:-1] + centres[1:]) / 2
+    return np.r_[2 * centres[0] - middles[0], middles, 2 * centres[-1] - middles[-1]]
+
+
+def _contours(x: np.ndarray, y: np.ndarray, values: np.ndarray, low: float, high: float) -> pd.DataFrame:
+    """The longest lines, since noise makes hundreds of tiny loops that would hide the colours."""
+    tracer = contourpy.contour_generator(x, y, np.ma.masked_invalid(values), line_type="Separate")
+    paths = [np.asarray(path) for level in np.linspace(low, high, _LEVELS + 2)[1:-1] for path in tracer.lines(level)]
+    longest = sorted((path for path in paths if len(path) > min(9, min(values.shape))), key=len, reverse=True)[
+        : 3 * _LEVELS
+    ]
+    rows = [(number, order, *point) for number, path in enumerate(longest) for order, point in enumerate(path)]
+    return pd.DataFrame(rows, columns=["path", "order", "x", "y"])

@@ -1,0 +1,28 @@
+"""The loss and the parameters of an iterative method, step by step."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from fraccore.charts.style import BLUE, axis, thinned
+
+
+def trace_charts(trace: Mapping[str, np.ndarray], step_title: str = "Step") -> dict[str, alt.Chart]:
+    """One small chart for each series of a trace. The loss is on a log axis."""
+    charts = {}
+    for name, values in trace.items():
+        if name != "step":
+            steps = trace.get("step", np.arange(len(values)))
+            frame = pd.DataFrame({"step": steps, "value": values}).iloc[thinned(steps, 400)].dropna()
+            up = alt.Y(**axis("value", name, log=name == "loss" and bool((frame["value"] > 0).all())))
+            charts[name] = (
+                alt.Chart(frame, height=170).mark_line(color=BLUE).encode(alt.X(**axis("step", step_title)), up)
+            )
+    return charts
+
+
+def trace_figure(trace: Mapping[str, np.ndarray], step_title: str = "Step") -> alt.ConcatChart:
+    """All of them as one figure, for a report."""
+    return alt.concat(*(chart.properties(width=240) for chart in trace_charts(trace, step_title).values()), columns=2)

@@ -1,0 +1,123 @@
+"""Finished fits, kept so that the same fit is never run twice."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import tempfile
+import zipfile
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+import fraccore
+from fraccore._runtime import cache_folder, current_device
+from fraccore.data import FraccoreError, Result
+from fraccore.files.codec import encode
+from fraccore.files.saved import SUFFIX, load, read_manifest, save
+
+
+def fingerprint(job: str, data: Any, settings: Mapping[str, Any]) -> str:
+    """A digest of all that a result depends on: the data's content, the settings, the device and the code."""
+    arrays: list[np.ndarray] = []
+    tree = encode([job, data, settings, current_device().device_kind, _code_version()], arrays)
+    digest = hashlib.sha256(json.dumps(tree, sort_keys=True).encode())
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()
+
+
+@functools.cache
+def _code_version() -> str:
+    sources = sorted(Path(fraccore.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+class Cache(Protocol):
+    def get(self, key: str) -> Result | None: ...
+
+    def put(self, key: str, result: Result) -> None: ...
+
+
+class MemoryCache:
+    """The last few fits of one visitor, which must never reach a disk."""
+
+    def __init__(self, capacity: int = 8) -> None:
+        self._capacity, self._results = capacity, OrderedDict[str, Result]()
+
+    def get(self, key: str) -> Result | None:
+        return self._results.get(key)
+
+    def put(self, key: str, result: Result) -> None:
+        self._results[key] = result
+        if len(self._results) > self._capacity:
+            self._results.popitem(last=False)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    used: float
+    job: str
+    file: str
+    method: str
+    finding: str
+
+
+class DiskCache:
+    """A folder of saved fits, from which the least recently used go first. Any number of processes may share it.
+
+    A cache only ever saves time, so nothing that goes wrong in it is an error.
+    """
+
+    def __init__(self, name: str = "results", most_bytes: int = 2**30, most_entries: int = 2000) -> None:
+        self.folder, self._most_bytes, self._most_entries = cache_folder() / name, most_bytes, most_entries
+
+    def get(self, key: str) -> Result | None:
+        path = self.folder / f"{key}{SUFFIX}"
+        with contextlib.suppress(OSError, FraccoreError):
+            os.utime(path)
+            return load(path)
+        return None
+
+    def put(self, key: str, result: Result) -> None:
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A part that a crash leaves behind is counted and trimmed like any entry.
+            with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as part:
+                save(result, part)
+            Path(part.name).replace(self.folder / f"{key}{SUFFIX}")
+        total = 0
+        for count, (path, status) in enumerate(self._newest_first(), 1):
+            total += status.st_size
+            if total > self._most_bytes or count > self._most_entries:
+                total -= status.st_size
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def entries(self, most: int = 200) -> list[Entry]:
+        found = []
+        for path, status in self._newest_first()[:most]:
+            with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
+                manifest = read_manifest(archive)
+                found.append(
+                    Entry(path, status.st_mtime, *(manifest[name] for name in ("job", "file", "method", "finding")))
+                )
+        return found
+
+    def clear(self) -> None:
+        for path, _ in self._newest_first():
+            path.unlink(missing_ok=True)
+
+    def _newest_first(self) -> list[tuple[Path, os.stat_result]]:
+        found = []
+        for path in self.folder.glob("*"):
+            with contextlib.suppress(OSError):  # Another process may have just removed it.
+                found.append((path, path.stat()))
+        return sorted(found, key=lambda entry: -entry[1].st_mtime)

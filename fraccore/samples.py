@@ -1,0 +1,75 @@
+"""The synthetic samples that each page opens on."""
+
+import functools
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fraccore._runtime import app_folder, keep_compiled_programs
+from fraccore.data import Field, Monitor, silent
+from fraccore.data.field import AXES
+from fraccore.files import Upload, read_field
+from fraccore.files.cache import Cache, DiskCache
+from fraccore.jobs import JOBS, attempt, fit_file
+
+
+@dataclass(frozen=True)
+class Sample:
+    file: str
+    title: str
+    description: str
+    truth: Mapping[str, Any]  # shown beside the fitted values, and never passed to a fit
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    noise: Mapping[str, Any] | None = None  # "on" and "level", for a clean field that the page adds noise to
+
+    def upload(self, percent: int | None = None) -> Upload:
+        """The file, with `percent` of noise if it takes any."""
+        if self.noise is None:
+            return Upload.of(sample_file(self.file))
+        return _noisy(self.file, self.noise["on"], round(100 * self.noise["level"]) if percent is None else percent)
+
+
+def sample_file(name: str) -> Path:
+    return app_folder() / "sample_data" / name
+
+
+@functools.cache
+def samples(job: str) -> tuple[Sample, ...]:
+    listing = sample_file(f"{JOBS[job].name}.json")
+    return tuple(Sample(**entry) for entry in json.loads(listing.read_text("utf-8")))
+
+
+def fill_sample_cache(cache: Cache, monitor: Monitor = silent) -> None:
+    """Fit every sample as its page would, each page's first sample before any other."""
+    queue = sorted((rank, job) for job in JOBS for rank in range(len(samples(job))))
+    for rank, job in queue:
+        sample = samples(job)[rank]
+        attempt(fit_file, job, sample.upload(), {}, sample.settings, cache, monitor)
+
+
+def warm_up() -> None:
+    """Rheology has one compiled program for all files, so it can be loaded while the user is still choosing one."""
+    attempt(fit_file, "rheology", samples("rheology")[0].upload(), {}, {})
+
+
+@functools.lru_cache(maxsize=8)
+def _noisy(file: str, on: str, percent: int) -> Upload:
+    clean = Field.of(read_field(sample_file(file)))  # type: ignore[arg-type]
+    arrays = {"u": clean.values} | ({} if clean.source is None else {"source": clean.source})
+    name = "source" if on == "source" else "u"
+    noise = np.random.default_rng(0).standard_normal(clean.values.shape)
+    arrays[name] = arrays[name] + percent / 100 * np.nanstd(arrays[name]) * noise
+    np.savez(
+        content := io.BytesIO(), allow_pickle=False, t=clean.t, **dict(zip(AXES, clean.space, strict=False)), **arrays
+    )
+    return Upload(f"{Path(file).stem}-noise{percent}.npz", content.getvalue())
+
+
+if __name__ == "__main__":
+    keep_compiled_programs()
+    fill_sample_cache(DiskCache("samples"))

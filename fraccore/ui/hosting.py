@@ -1,0 +1,44 @@
+"""The two ways to run: on one's own machine through `fraccore app`, or else as a demo that strangers share."""
+
+import os
+import threading
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from fraccore._runtime import keep_compiled_programs, log_details_on_request
+from fraccore.data import FraccoreError, Measurement
+from fraccore.files.cache import DiskCache
+from fraccore.samples import fill_sample_cache, warm_up
+from fraccore.ui.runs import Queue
+
+_HOSTED_SECONDS = 300
+_HOSTED_VALUES = 500_000
+
+
+def is_private() -> bool:
+    """Whether only this machine's own user can reach the server. Anything less sure is treated as public."""
+    guarded = st.get_option("server.address") == "127.0.0.1" and st.get_option("server.allowedHosts")
+    return bool(os.environ.get("FRACCORE_PRIVATE") and guarded)
+
+
+@st.cache_resource(show_spinner=False)
+def start_server_once() -> Queue:
+    log_details_on_request()
+    keep_compiled_programs()
+    queue = Queue(most_seconds=None if is_private() else _HOSTED_SECONDS)
+    if is_private():
+        threading.Thread(target=warm_up, daemon=True).start()
+    else:
+        threading.Thread(target=fill_sample_cache, args=(DiskCache("samples"), queue.give_way), daemon=True).start()
+    return queue
+
+
+def require_affordable(data: Any) -> None:
+    size = np.size(data.y if isinstance(data, Measurement) else data.values)
+    if not is_private() and size > _HOSTED_VALUES:
+        raise FraccoreError(
+            f"This shared server fits up to {_HOSTED_VALUES:,} values, and these data have {size:,}: "
+            "crop them, or run `fraccore app` on your own machine."
+        )
