@@ -15,6 +15,8 @@ from fraccore.files.table import Column, Table, listing, temperature_in
 
 Rows = Int[np.ndarray, " _"]
 
+ALL = "all"
+"""The name of the block that joins the others."""
 FEWEST_ROWS = 3
 ISOTHERMAL = 1.0
 """Temperatures within this many kelvin count as one."""
@@ -56,6 +58,19 @@ def stacked(cast: Cast, axis: Column, temperatures: Float[np.ndarray, " rows"] |
     )
     titles = next(titles for titles in namings if all(titles) and len(set(titles)) == len(parts))
     return [table.take(rows, title) for rows, title in zip(parts, titles, strict=True)]
+
+
+def conditions(cast: Cast) -> list[Table]:
+    """One table for each label, such as "control" and "drug", that goes over a field's times and places again."""
+    axes = [column.values for role in ("t", "x") if (column := cast.optional(role))]
+    replicates = cast.tied("replicate")
+    labelled = [column for column in cast.table.columns if column.texts is not None and not column.numeric]
+    for column in (*cast.tied("group"), *labelled) if len(axes) == 2 else ():
+        labels = _labels(column)
+        parts = _if_revisited(axes[1], _grouped(axes[0], labels))
+        if len(parts) > 1 and column not in replicates:
+            return [cast.table.take(rows, labels[rows[0]]) for rows in parts]
+    return []
 
 
 def _temperature_titles(parts: Sequence[np.ndarray]) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fraccore.data import Ambiguous, FraccoreError
 from fraccore.files.hints import Part
-from fraccore.files.names import PARTIAL, Vocabulary, remark
+from fraccore.files.names import PARTIAL, Vocabulary, full_unit
 from fraccore.files.table import Column, Table, ask_column
 from fraccore.files.units import Unit, dimensions, meanings, usual_units
 from fraccore.files.vocabulary import KIN, TOLD_BY_UNIT
@@ -82,7 +82,7 @@ class Cast:
     def unit_text(self, role: str, column: Column) -> str:
         """The unit that the user set, or else the one in the file, known or not."""
         given = (self.units[name] for name in (role, *KIN.get(role, ())) if name in self.units)
-        return next(given, column.unit or remark(column.name))
+        return next(given, full_unit(column.name, column.unit))
 
     def as_written(self, role: str, column: Column) -> np.ndarray:
         """The column's numbers, in the file's own unit."""

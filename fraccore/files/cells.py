@@ -15,6 +15,8 @@ Cell = str | float
 
 CLOCK = "clock"
 """The unit of a time written as hh:mm:ss or as a date, in seconds."""
+LOOKED_AT = 100
+"""How many cells of a row are enough to tell how it is written."""
 
 _MISSING = re.compile(r"n/?a|n\.[ad]\.|nd|null|none|missing|[-–—?*]+|#(n/?[av]|[a-z/0]+[!?])|-?1\.#\w+", re.IGNORECASE)
 _NUMBER = re.compile(r"([-+]?)(\d[\d.,' ]{0,40}(?<=\d)\.?|[.,]\d+)(?:(?:[eEdD]| ?[x×*] ?10\^?)([-+]?\d+))?(-?) ?(.*)")
@@ -22,7 +24,7 @@ _DIGITS = {
     ".": re.compile(r"([1-9]\d{0,2}([,' ]\d{3})+|\d*)(\.\d*)?"),
     ",": re.compile(r"([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d*)?"),
 }
-_CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?(1)(?:[.,]\d+)?|[.,]\d+))")  # 1:30 could be hours or minutes
 
 
 class Quantity(float):
@@ -62,9 +64,11 @@ def parse_row(cells: Sequence[Cell], decimal: str) -> list[Cell]:
 def _spelled_out(text: str, decimal: str) -> Cell:
     if _MISSING.fullmatch(text):
         return math.nan
+    if text[0].isalpha():
+        return text
     plain = re.sub(r"^\((.*)\)$", r"-\1", re.sub("[−–]", "-", unicodedata.normalize("NFKC", text)).replace("’", "'"))
     if ":" in plain:
-        return _clock(plain) or text if plain.strip("0:.,") else Quantity.of(0, CLOCK)
+        return text if (seconds := _clock(plain)) is None else seconds
     if not (found := _NUMBER.fullmatch(plain)) or (found[5] and (found[5][0] in "1/" or not meanings(found[5]))):
         return text
     sign, digits, exponent, trailing_sign, unit = found.groups()
@@ -78,7 +82,9 @@ def _spelled_out(text: str, decimal: str) -> Cell:
 
 def _clock(text: str) -> Quantity | None:
     if found := _CLOCK.fullmatch(text):
-        return Quantity.of(3600 * float(found[1]) + 60 * float(found[2]) + float(found[3].replace(",", ".")), CLOCK)
+        return Quantity.of(
+            3600 * float(found[1] or 0) + 60 * float(found[2]) + float(found[3].replace(",", ".")), CLOCK
+        )
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -90,19 +96,23 @@ def count_numbers(cells: Sequence[Cell]) -> int:
     return sum(isinstance(parse(cell), float) for cell in cells)
 
 
-def decimal_mark(rows: Iterable[Sequence[Cell]]) -> str:
-    """The decimal mark that the rows of numbers among `rows` use: ".", "," or, for a mixture, ".,"."""
+def decimal_mark(rows: Iterable[Sequence[Cell]], suspects: str = ",") -> str:
+    """The decimal mark that the rows of numbers among `rows` use: ".", "," or, for a mixture, ".,".
+
+    `suspects` are the marks that, if nothing else tells, may as well group thousands.
+    """
     votes, doubtful = Counter[str](), ""
-    for cell in (cell for row in rows if count_numbers(row) >= 2 for cell in row if isinstance(cell, str)):
+    numeric = (row[:LOOKED_AT] for row in rows if count_numbers(row[:LOOKED_AT]) >= 2)
+    for cell in (cell for row in numeric for cell in row if isinstance(cell, str)):
         if found := isinstance(parse(cell), float) and _NUMBER.match(unicodedata.normalize("NFKC", cell).strip(" −(")):
             marks = [mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(found[2])]
             if len(marks) == 1 or found[3]:
                 votes.update(mark for mark in marks if mark in found[2])
-            elif "," in found[2]:
+            elif any(mark in found[2] for mark in suspects):
                 doubtful = doubtful or cell.strip()
     if doubtful and not votes:
         raise Ambiguous(
-            f"The comma in {doubtful} may mark decimals or thousands: give --decimal comma or --decimal point.",
+            f"The mark in {doubtful} may be for decimals or for thousands: give --decimal comma or --decimal point.",
             "decimal",
             ("comma", "point"),
         )

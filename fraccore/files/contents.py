@@ -18,7 +18,7 @@ from fraccore.files.finder import find_tables
 from fraccore.files.images import tiff_arrays
 from fraccore.files.limits import MAX_BYTES, MAX_COLUMNS, require_at_most
 from fraccore.files.names import familiarity, split_heading
-from fraccore.files.table import Column, Table
+from fraccore.files.table import Column, Table, no_table
 from fraccore.files.upload import Upload
 from fraccore.files.vocabulary import HEADINGS_BY_SUFFIX
 from fraccore.files.workbook import sheets_of
@@ -73,10 +73,7 @@ def open_file(source: Source, decimal: str | None = None) -> Contents:
     mark = DECIMALS.get(decimal or "")
     contents = _text(upload, mark) if format_ == "text" else _binary(upload.content, format_, mark)
     if not contents.tables and not contents.arrays:
-        raise FraccoreError(
-            "The file holds no table with at least two rows and two columns of numbers: check that the export "
-            "includes the data points."
-        )
+        raise no_table()
     return contents
 
 
@@ -85,7 +82,9 @@ def _text(upload: Upload, mark: str | None) -> Contents:
     sample = text.sample(lines)
     separator = text.find_separator(sample)
     rows = text.rows_of(lines, separator)
-    mark = mark or decimal_mark(text.split(line, separator) for line in sample)
+    text.require_whole(lines, separator)
+    # Semicolons come from spreadsheets in whose languages a point groups thousands.
+    mark = mark or decimal_mark((text.split(line, separator) for line in sample), ".," if separator == ";" else ",")
     tables = _tables(list(rows) if len(lines) <= _MOST_SIDEWAYS_ROWS else rows, mark)
     headings = HEADINGS_BY_SUFFIX.get(PurePath(upload.name).suffix.lower(), ())
     return Contents("text", tuple(table if table.named else _headed(table, headings) for table in tables))

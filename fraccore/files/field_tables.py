@@ -53,28 +53,33 @@ def _long(cast: Cast, hints: Hints) -> Reading[Field | Scattered]:
             roles[role] = cast.single(role, candidates)
         elif role == "t" or (role == "x" and not cast.candidates("y") + cast.candidates("z")):
             raise ask_column(f"No column is named as the {spoken(role)}", role, list(cast.table.labels), Unrecognised)
-    if "value" not in roles:
-        spare = {
-            label: column
-            for label, column in cast.table.labels.items()
-            if column not in roles.values() and not _is_bookkeeping(column)
-        }
-        last = next(reversed([role for role in ("y", "z") if role in roles and role not in cast.picks]), None)
-        if len(spare) == 1:
-            roles["value"] = next(iter(spare.values()))
-        elif last and not spare:  # as in t, x, y
-            roles["value"] = roles.pop(last)
-        else:
-            raise ask_column("No one column is named as the field", "c", list(spare or cast.table.labels))
+    fields = [roles.pop("value")] if "value" in roles else _unnamed_fields(cast, roles)
+    values = {role: np.tile(cast.as_written(role, column), len(fields)) for role, column in roles.items()}
+    values["value"] = np.concatenate([cast.as_written("value", column) for column in fields])
     # A coordinate that never changes, such as the y of a line scan, is no axis.
-    values = {role: cast.as_written(role, column) for role, column in roles.items()}
     space = [role for role in AXES[1:] if role in roles and np.nanmin(values[role]) < np.nanmax(values[role])]
     if not space:
         raise FraccoreError("Every row has the same position, so there is no field: check the columns.")
     axes = dict(zip(AXES, ("t", *space), strict=False))
     units = {name: cast.parts[role].unit for name, role in (axes | {"value": "value"}).items()}
-    channels = [values[role] for role in ("value", "source") if role in roles]
+    channels = [values[role] for role in ("value", "source") if role in values]
     return _reading(cast, gridded({name: values[role] for name, role in axes.items()}, channels, units, hints))
+
+
+def _unnamed_fields(cast: Cast, roles: dict[str, Column]) -> list[Column]:
+    """The column that is left for the field, or those of its replicates. It may be taken out of `roles`."""
+    free = {label: column for label, column in cast.table.labels.items() if column not in roles.values()}
+    spare = {label: column for label, column in free.items() if not _is_bookkeeping(column)}
+    last = next((role for role in ("z", "y") if role in roles and role not in cast.picks), None)
+    if len(replicates := cast.tied("replicate")) > 1:
+        return replicates
+    if len(spare) == 1:
+        return list(spare.values())
+    if last and not spare:  # as in t, x, y
+        return [roles.pop(last)]
+    if not free:
+        raise FraccoreError("The table has times and positions but no column for the field: check the export.")
+    raise ask_column("No one column is named as the field", "c", list(spare or free))
 
 
 def _is_bookkeeping(column: Column) -> bool:
@@ -155,6 +160,6 @@ def _bare(cast: Cast, columns: Sequence[Column], hints: Hints) -> Reading[Field 
             labels[:1],
             "x",
         )
-    numbers = {column.number for column in columns}
-    inner = [column.values for column in cast.table.columns if min(numbers) <= column.number <= max(numbers)]
+    # A column with no numbers, between ones that have them, is a missing part of the field.
+    inner = [c.values for c in cast.table.columns if columns[0].number <= c.number <= columns[-1].number]
     return field_of_arrays([Array("matrix", np.stack(inner, 1))], hints)

@@ -7,6 +7,7 @@ from typing import Any
 
 from fraccore.data import Ambiguous, Field, FraccoreError, Scattered
 from fraccore.files import blocks
+from fraccore.files.casting import Cast
 from fraccore.files.contents import Contents, Source, open_file
 from fraccore.files.field_arrays import field_of_arrays
 from fraccore.files.field_tables import field_of_table
@@ -34,7 +35,7 @@ def read_field(
         source: a path, or an `Upload`.
         column: the column or array that plays a role (t, x, y, z, c or u, source): `{"c": "AvgDens"}`.
         unit: the unit of a role, as a label: `{"x": "µm"}`.
-        block: the sheet or table to read.
+        block: the sheet, table or condition to read, or "all" to average them.
         axis: the first and last of evenly spaced coordinates: `{"t": (0, 280)}`.
         layout: the order in which the axes are stored, such as "x,t".
         crop: the range of coordinates to keep, where None leaves an end open: `{"x": (20, None)}`.
@@ -55,7 +56,7 @@ def field_reading(contents: Contents, block: str | None = None, **keywords: Any)
             raise FraccoreError("The file has arrays and no blocks: pick one with --column c=NAME.")
         reading, name = field_of_arrays(contents.arrays, hints, time_first=contents.format == "npz"), ""
     else:
-        name, reading = _of_tables(_tables(contents), block, hints)
+        name, reading = _of_tables(_tables(contents, block), block, hints)
     units = {role: unit for role, unit in reading.data.units.items() if unit}
     return dataclasses.replace(reading, data=dataclasses.replace(reading.data, name=name, units=units))
 
@@ -63,13 +64,22 @@ def field_reading(contents: Contents, block: str | None = None, **keywords: Any)
 def field_outline(contents: Contents, block: str | None = None, **keywords: Any) -> Outline:
     if _holds_grid(contents):
         return Outline((), tuple(array.name for array in contents.arrays))
-    tables = _tables(contents)
-    return Outline(tuple(tables), tuple((tables.get(block or "") or max(tables.values(), key=_size)).labels))
+    tables = _tables(contents, None)
+    return Outline(_choices(tables), tuple((tables.get(block or "") or max(tables.values(), key=_size)).labels))
 
 
-def _tables(contents: Contents) -> dict[str, Table]:
-    frames = frames_joined(contents.tables)
-    return blocks.by_name([frames] if frames else contents.tables)
+def _tables(contents: Contents, block: str | None) -> dict[str, Table]:
+    tables = [frames] if (frames := frames_joined(contents.tables)) else contents.tables
+    if block == blocks.ALL and (pooled := blocks.joined(tables, block)):
+        return {block: pooled}
+    return blocks.by_name(
+        [part for table in tables for part in blocks.conditions(Cast(table, FIELD, {}, {})) or [table]]
+    )
+
+
+def _choices(tables: Mapping[str, Table]) -> tuple[str, ...]:
+    alike = len(tables) > 1 and blocks.joined(list(tables.values()), "")
+    return (*tables, blocks.ALL) if alike else tuple(tables)
 
 
 def _holds_grid(contents: Contents) -> bool:
@@ -111,7 +121,9 @@ def _of_tables(tables: Mapping[str, Table], block: str | None, hints: Hints) -> 
             errors[name] = error
     names = [name for name in tables if name in readings or type(errors[name]) is Ambiguous]
     if len(names) > 1:
-        raise blocks.ask_block(f"The file has {len(names)} tables that could be a field", names)
+        raise blocks.ask_block(
+            f"The file has {len(names)} tables that could be a field", _choices({name: tables[name] for name in names})
+        )
     name = names[0] if names else max(tables, key=lambda name: _size(tables[name]))
     if name in errors:
         raise errors[name]

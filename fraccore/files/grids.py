@@ -11,7 +11,7 @@ from fraccore.files.limits import MAX_VALUES
 
 AXES = ("t", "x", "y", "z")
 
-_JITTER = 1e-6  # of an axis's range: coordinates this close are one, written with different rounding
+_JITTER = 1e-6  # relative: coordinates this close are one, written with different rounding
 _SPARSEST_GRID = 0.25  # of a grid's nodes; a ball fills half of its box
 _SPARSEST_SERIES = 0.05  # of the table of times by points
 
@@ -93,8 +93,8 @@ def _sparse() -> FraccoreError:
 def _nodes(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values of a coordinate, and which of them each row has."""
     values, inverse = np.unique(coordinates, return_inverse=True)
-    gaps = np.diff(values)
-    new = np.r_[True, gaps > _JITTER * np.minimum(np.ptp(values), np.abs(values[1:]) + gaps.max(initial=0) * _JITTER)]
+    rounding = _JITTER * np.minimum(np.ptp(values), np.abs(values[1:])) + 4 * np.spacing(np.abs(values).max())
+    new = np.r_[True, np.diff(values) > rounding]
     return values[new], (np.cumsum(new) - 1)[inverse]
 
 

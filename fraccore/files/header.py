@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
 from fraccore.files import vocabulary
-from fraccore.files.cells import Cell, count_numbers
+from fraccore.files.cells import LOOKED_AT, Cell, count_numbers
 from fraccore.files.names import familiarity, split_heading, words
 from fraccore.files.units import meanings
 
 Line = Sequence[str]
 
 _REACH = 6  # lines above the numbers in which names and titles are sought
+_STATED_UNIT = re.compile(r"(\w[\w' ]*?)(?: units?[:=]? | (?:is )?in )([^\s,;]+)", re.IGNORECASE)
 _COMMENT = re.compile(r"^(?:#+|//|!|%(?! ?[Ss]train))\s*(?=\S)")
 
 
@@ -41,13 +42,24 @@ def find_header(lines: Sequence[Line], row: Sequence[Cell]) -> Header:
     at = max(candidates, key=lambda at: (_known(near[at]), not _are_units(near[at]), at))
     top, end = _stacked(near, at)
     headings = _joined([near[line] for line in range(top, end)])
-    units = next((line for line in range(end, len(lines)) if _are_units(near[line])), None)
-    after = [lines[line] for line in range(end, len(lines)) if line != units]
-    groups = next((line for line in (near.get(top - 1, ()), *after) if sum(map(bool, line)) > 1), ())
+    below = next((line for line in range(end, len(lines)) if _are_units(near[line])), None)
+    after = [lines[line] for line in range(end, len(lines)) if line != below]
+    above = near.get(top - 1, [])
+    units = near[below] if below else _units_before(headings, lines[:top], above)
+    groups = next((line for line in (above, *after) if sum(map(bool, line)) > 1), ())
     padded: list[str] = [*groups, *[""] * (len(row) - len(groups))]
     carried = list(accumulate(padded, lambda left, cell: cell or left))
     doubtful = _known(headings) < 4 and (is_comment(lines[at][0]) or count_numbers(headings) == 1)
-    return Header(headings, near[units] if units else (), carried, lines[:top], after, doubtful)
+    return Header(headings, units, carried, lines[:top], after, doubtful)
+
+
+def _units_before(headings: Line, lines: Sequence[Line], above: Line) -> Line:
+    """Units on the line above the names, or stated before the table, as in "time in min" or "Time unit: min"."""
+    if len(above) == len(headings) and sum(bool(meanings(cell)) for cell in above) >= max(2, sum(map(bool, above))):
+        return above
+    text = "\n".join(_text(_uncommented(line))[:200] for line in lines[-_REACH:])
+    stated = {words(name): unit for name, unit in _STATED_UNIT.findall(text) if meanings(unit)}
+    return [stated.get(words(heading), "") for heading in headings] if stated else ()
 
 
 def _fitted(line: Line, width: int) -> list[str]:
@@ -68,7 +80,7 @@ def _covers(line: Line, numeric: Sequence[int]) -> bool:
 
 
 def _known(line: Line) -> int:
-    return sum(map(familiarity, line[:100]))
+    return sum(map(familiarity, line[:LOOKED_AT]))
 
 
 def _are_units(line: Line) -> bool:
@@ -84,7 +96,7 @@ def _stacked(near: dict[int, list[str]], at: int) -> tuple[int, int]:
     """The lines that the names take up, since "Storage" may stand above "modulus"."""
 
     def merit(span: tuple[int, int]) -> tuple[int, int]:
-        names = {split_heading(heading)[0] for heading in _joined([near[line] for line in range(*span)])[:100]}
+        names = {split_heading(heading)[0] for heading in _joined([near[line] for line in range(*span)])[:LOOKED_AT]}
         known = [name for name in names if familiarity(name) == 2]
         return len(known), sum(len(words(name)) for name in known)
 

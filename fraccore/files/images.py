@@ -13,6 +13,8 @@ from fraccore.files.limits import MAX_VALUES, require_at_most
 FRAMES, PIXELS = "frames", "pixels"
 """The units of axes that a stack does not calibrate."""
 
+_MOST_CHANNELS = 4
+
 
 def tiff_arrays(content: bytes) -> list[Array]:
     """One array for each channel, and the coordinates. A single image is a bare matrix, such as a kymograph."""
@@ -21,6 +23,8 @@ def tiff_arrays(content: bytes) -> list[Array]:
     with tifffile.TiffFile(io.BytesIO(content)) as file:
         stack, axes = _stack(file, content)
         steps = _calibration(file)
+    if axes == "CYX" and len(stack) > _MOST_CHANNELS:  # Frames saved with no word about them get called channels.
+        axes = "TYX"
     channel = next((axis for axis in "CS" if axis in axes), "")
     channels = np.moveaxis(stack, axes.index(channel), 0) if channel else stack[None]
     outer = [axis for axis in axes if axis != channel][:-2]

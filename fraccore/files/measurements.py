@@ -10,6 +10,7 @@ from fraccore.data import Ambiguous, FraccoreError, Measurement
 from fraccore.data.errors import require_choice
 from fraccore.data.measurement import ROLES
 from fraccore.files import blocks
+from fraccore.files.blocks import ALL
 from fraccore.files.contents import Contents, Source, open_file
 from fraccore.files.hints import Outline, Reading, texts
 from fraccore.files.layouts import find_layout
@@ -19,9 +20,6 @@ from fraccore.files.misleading import REASONS
 from fraccore.files.names import MECHANICAL, familiarity
 from fraccore.files.specimen import Specimen
 from fraccore.files.table import Table, Unrecognised, temperature_in
-
-ALL = "all"
-"""The block that joins the others, and the value of `keep` that puts every row back."""
 
 Attempt = Reading[Measurement] | FraccoreError
 

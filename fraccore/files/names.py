@@ -40,7 +40,8 @@ def split_heading(heading: str) -> tuple[str, str]:
         return f"{heading[: inner.start()].strip()} {heading[inner.end() :].strip()}".strip(), inner[1]
     for gap in re.finditer(r"\s+(?:in|en)\s+|\s*[/,_]\s*|\s+|(?=%)", heading):
         name, unit = heading[: gap.start()], heading[gap.end() :]
-        if name and unit != "1" and meanings(unit) and (len(unit) > 1 or unit in "s%" or _suits(name, unit)):
+        whole = name and name.count("(") == name.count(")")
+        if whole and unit != "1" and meanings(unit) and (len(unit) > 1 or unit in "s%" or _suits(name, unit)):
             return name, unit
     if percent := re.fullmatch(r"%\s*(strain)", heading, re.IGNORECASE):
         return percent[1], "%"
@@ -53,10 +54,15 @@ def _suits(name: str, letter: str) -> bool:
     return any(map(dimensions(letter).intersection, allowed))
 
 
-def remark(name: str) -> str:
-    """What a name ends on in brackets, which may be a unit that is not in the tables."""
-    found = re.search(r"\(([^()]+)\)$", re.sub(_ARGUMENT, "", name))
-    return found[1] if found else ""
+def full_unit(name: str, unit: str) -> str:
+    """The unit, with whatever in the name may be a part of it: a scale, or an ending in brackets or after a slash.
+
+    Such a unit is unknown, so it is asked about and not taken for SI.
+    """
+    if scale := re.search(r"[x×*/] ?1(0\^?[-−]?\d+|e[-+]?\d+|00+)|10\^[-−]?\d+", name):
+        return f"{name[scale.start() :].strip('()')} {unit}".strip()
+    ending = re.search(r"\(([^()]+)\)$|/ ?(.+)$", re.sub(_ARGUMENT, "", name))
+    return unit or (ending[1] or ending[2] if ending else "")
 
 
 class Vocabulary:

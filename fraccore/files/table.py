@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from fraccore.data import Ambiguous
+from fraccore.data import Ambiguous, FraccoreError
 from fraccore.files.cells import parse
 from fraccore.files.names import familiarity, split_heading, words
 from fraccore.files.units import dimensions, meanings
@@ -107,6 +107,13 @@ def _antilog(column: Column) -> Column:
         return column
     values = np.exp(column.values) if found[1].lower() == "ln" else 10**column.values
     return dataclasses.replace(column, name=name, unit=unit or column.unit, values=values)
+
+
+def no_table() -> FraccoreError:
+    return FraccoreError(
+        "The file holds no table with at least two rows and two columns of numbers: check that the export "
+        "includes the data points."
+    )
 
 
 def listing(names: Sequence[str]) -> str:

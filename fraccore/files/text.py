@@ -8,9 +8,10 @@ from itertools import pairwise
 import charset_normalizer
 
 from fraccore.data import FraccoreError
-from fraccore.files.cells import count_numbers
+from fraccore.files.cells import LOOKED_AT, count_numbers
 from fraccore.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
 from fraccore.files.names import familiarity
+from fraccore.files.table import no_table
 
 ALIGNED = " "
 SEPARATORS = ("\t", ";", "|", ALIGNED, ",")
@@ -22,6 +23,7 @@ _PHRASE = re.compile(r"[^ \t]+(?: [^ \t]+)*")
 _BROKEN_HEADING = re.compile(r'(?<![^,;\t\n])"([^"\n]{1,80})\n([^"\n]{1,80})"(?![^,;\t\n])')
 _TOP = 2**16  # characters within which headings are mended
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 4, 100_000
+_PATTERN_LINES = 12
 
 
 def lines_of(content: bytes) -> list[str]:
@@ -34,7 +36,9 @@ def lines_of(content: bytes) -> list[str]:
             "CSV, Excel, .npz, .mat, NetCDF, HDF5 or TIFF."
         )
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
-    return (_BROKEN_HEADING.sub(r'"\1 \2"', text[:_TOP]) + text[_TOP:]).split("\n")
+    lines = (_BROKEN_HEADING.sub(r'"\1 \2"', text[:_TOP]) + text[_TOP:]).split("\n")
+    require_at_most(max(map(len, lines)), 50 * MAX_COLUMNS, "characters in one line")
+    return lines
 
 
 def sample(lines: Sequence[str]) -> list[str]:
@@ -42,20 +46,21 @@ def sample(lines: Sequence[str]) -> list[str]:
     lines = [line for line in lines if line] if len(lines) < _TOP else lines
     stretches = max(_SAMPLE_CHARACTERS * len(lines) // (_SAMPLE_LINES * max(sum(map(len, lines)), 1)), 2)
     stride = max(len(lines) // min(stretches, 50), _SAMPLE_LINES)
-    return [line[:_SAMPLE_CHARACTERS] for at in range(0, len(lines), stride) for line in lines[at : at + _SAMPLE_LINES]]
+    return [line for at in range(0, len(lines), stride) for line in lines[at : at + _SAMPLE_LINES]]
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The most trusted separator that cuts about as many lines into even rows of numbers as any does."""
     scores = {separator: _even_rows(lines, separator) for separator in SEPARATORS}
-    best = max(scores.values())
+    if not (best := max(scores.values())):
+        raise no_table()
     return next(separator for separator, score in scores.items() if score >= 0.8 * best)
 
 
 def _even_rows(lines: Sequence[str], separator: str) -> float:
     if separator == ALIGNED:
         lines = [line for line in lines if not re.search(r"\s,|,\s|;", line)]
-    widths = [len(cells) for line in lines if count_numbers(cells := split(line, separator)) >= 2]
+    widths = [len(cells) for line in lines if count_numbers((cells := split(line, separator))[:LOOKED_AT]) >= 2]
     return len(widths) / 2 + sum(above == below for above, below in pairwise(widths))
 
 
@@ -68,10 +73,18 @@ def split(line: str, separator: str) -> list[str]:
     return line.split(separator)
 
 
+def require_whole(lines: Sequence[str], separator: str) -> None:
+    """Refuse a file that stops inside a number, which shows if the numbers above it all end in the same pattern."""
+    cells = [(split(line, separator) or [""])[-1].strip() for line in lines[-_PATTERN_LINES:]]
+    *above, last = (re.sub(r"\d", "0", re.sub(r'^"?[-+]?\d*', "", cell)).replace("-", "+") for cell in cells)
+    if len(cells) == _PATTERN_LINES and len(set(above)) == 1 and cells[-1] and count_numbers(cells[:1]):
+        pattern = above[0].casefold()
+        if pattern != last.casefold() and pattern.startswith(last.casefold()) and ("e+" in pattern or not last):
+            raise FraccoreError(f"The file is cut short, in the number {cells[-1][:30]}: export or copy it again.")
+
+
 def rows_of(lines: Sequence[str], separator: str) -> Iterator[list[str]]:
-    longest = max(lines, key=len)
-    require_at_most(len(longest), 50 * MAX_COLUMNS, "characters in one line")
-    require_at_most(len(split(longest, separator)), MAX_COLUMNS, "columns")
+    require_at_most(len(split(max(lines, key=len), separator)), MAX_COLUMNS, "columns")
     widths = [len(split(line, separator)) for line in sample(lines)]
     require_at_most(sum(widths) * len(lines) // max(len(widths), 1), MAX_CELLS, "cells or so")
     return _aligned_rows(lines) if separator == ALIGNED else (split(line, separator) for line in lines)

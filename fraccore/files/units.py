@@ -27,6 +27,8 @@ _SIZES: dict[str, dict[str, float]] = {
         "min mins minute minutes minuten": 60,
         "h hr hrs hour hours stunden heures": 3600,
         "d day days tage jours": 86400,
+        "week weeks": 604800,
+        "year years yr": 31557600,
     },
     "frequency": {
         "rad/s rad/sec rads-1 radsec-1 rads radians/s radian/s": 1,

@@ -127,7 +127,7 @@ FIELD = {
     "t": Role(
         ("time",),
         "t, time, times, zeit, temps, tiempo, tempo, elapsed time, tt, ts, tspan, t vec, t grid, hours, hour, minutes,"
-        "seconds, days, day, timestamp, frame, 时间",
+        "seconds, days, day, timestamp, frame, slice, 时间",
     ),
     "x": Role(
         ("length",),
@@ -139,10 +139,12 @@ FIELD = {
     "value": Role(
         (),
         "c, u, concentration, conc, konzentration, concentración, usol, uu, value, values, field, intensity,"
-        "intensität, intensité, fluorescence, gray value, density, dens, signal",
+        "intensität, intensité, fluorescence, gray value, density, dens, signal, mean, average",
     ),
     "source": Role((), "source, forcing, source term"),
-    "other": Role((), "replicate, rep, repeat, run, trial, index, id, nr, no, point, sample, well, sensor, probe"),
+    "replicate": Role((), "replicate, rep, repeat, run, trial"),
+    "group": Role((), "condition, treatment, group, sample, specimen, well, channel, species, case, experiment, dose"),
+    "other": Role((), "index, id, nr, no, n, count, point, sensor, probe"),
 }
 
 KIN = {
@@ -178,7 +180,7 @@ QUALIFIERS = (
 """A column with one of these words is about a quantity, and is not the quantity."""
 
 TENSION = (
-    r"^(e|d|et|ep|epp)\b|\be (prime|double|star)|tensile|tension|compressive|flex|young|elongation|extension"
+    r"^(e|d|et|ep|epp)\b|\be( prime| double| star|$)|tensile|tension|compressive|flex|young|elongation|extension"
     r"|axial (strain|stress)|^zug|dehnung|stauchung|traction"
 )
 """Matches the words of a column that was measured in tension, compression or bending."""

@@ -44,6 +44,20 @@ def test_replicates_are_averaged_and_gaps_are_missing(upload):
     assert "averaged" in field.notes[0]
 
 
+def test_replicates_in_columns(upload):
+    rows = TT.ravel(), XX.ravel(), 0.5 * C.ravel(), 1.5 * C.ravel()
+    assert_field(read_field(upload(matrix("t,x,rep 1,rep 2", *rows))))
+
+
+def test_conditions_are_not_averaged_unasked(table, upload):
+    labels, values = np.repeat(["control", "drug"], C.size), np.r_[0.5 * C.ravel(), 1.5 * C.ravel()]
+    file = upload(table("dish,t,x,c", "{},{},{},{}", labels, np.tile(TT.ravel(), 2), np.tile(XX.ravel(), 2), values))
+    with pytest.raises(Ambiguous, match="'control', 'drug', 'all'"):
+        read_field(file)
+    assert_field(read_field(file, block="drug"), values=1.5 * C)
+    assert_field(read_field(file, block="all"))
+
+
 def test_long_table_in_two_dimensions_with_a_source(upload):
     t, x, y = (grid.ravel() for grid in np.meshgrid(T, X, Y, indexing="ij"))
     field = read_field(upload(matrix("y,x,t,u,source", y, x, t, CUBE.ravel(), -CUBE.ravel())))
@@ -227,6 +241,10 @@ def test_an_uncalibrated_lzw_stack_counts_frames_and_pixels(saved):
     field = read_field(saved("a.tif", first.save, "TIFF", save_all=True, append_images=rest, compression="tiff_lzw"))
     np.testing.assert_array_equal(field.values, STACK.transpose(0, 2, 1))
     assert "t counts frames" in field.notes[0]
+
+
+def test_many_channels_and_no_frames_are_frames(saved):
+    assert len(read_field(saved("a.tif", tifffile.imwrite, STACK, imagej=True)).t) == len(STACK)
 
 
 def test_channels_are_asked_about(saved):

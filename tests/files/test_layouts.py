@@ -29,6 +29,9 @@ RELAXATIONS = {
     "temperature first": ("T,Time elapsed,G", "25,{},{}", T, G),
     "logarithms": ("log t (min),log10(E/MPa)", "{},{}", np.log10(T / 60), np.log10(G / 1e6)),
     "empty columns": ("Time,Frequency,G',G'',Relaxation modulus", "{},,,,{}", T, G),
+    "units above": ("min,kPa\ntime,modulus", "{},{}", T / 60, G / 1e3),
+    "units in a comment": ("# Time in minutes, modulus in kPa\ntime,modulus", "{},{}", T / 60, G / 1e3),
+    "minutes and seconds": ("Time,Modulus (Pa)", "{:02.0f}:{:06.3f},{}", T // 60, T % 60, G),
     "reversed": ("G (Pa),t (s)", "{1},{0}", T, G),
     "falling": ("t,G", "{},{}", T[::-1], G[::-1]),
     "shuffled": ("t,G", "{},{}", T[[3, 0, 7, 2, 5, 1, 6, 4]], G[[3, 0, 7, 2, 5, 1, 6, 4]]),
@@ -201,6 +204,21 @@ def test_commas_that_may_be_either_are_asked_about(upload):
     assert read_measurement(file, decimal="point").y[0] == 9500
 
 
+def test_points_between_semicolons_may_group_thousands(upload):
+    file = upload("time;modulus\n1;9.500\n2;1.250\n4;990\n")
+    with pytest.raises(Ambiguous, match="--decimal"):
+        read_measurement(file)
+    assert read_measurement(file, decimal="comma").y[0] == 9500
+
+
+@pytest.mark.parametrize(("spelling", "lost"), [("{:.3e}", 1), ("{:.3e}", 4), ("{:.2f}", 4)])
+def test_a_file_that_stops_inside_a_number_is_refused(spelling, lost, table, upload):
+    text = table("time,modulus", "{}," + spelling, range(1, 20), 1e4 / np.arange(1, 20)).strip()
+    assert len(read_measurement(upload(text)).x) == 19
+    with pytest.raises(FraccoreError, match="cut short"):
+        read_measurement(upload(text[:-lost]))
+
+
 def test_unquoted_thousands_commas_are_refused(table, upload):
     with pytest.raises(FraccoreError, match="Line 2 has more numbers"):
         read_measurement(upload(table("time,modulus", "{},{:,}", T, G)))
@@ -211,6 +229,9 @@ def test_unquoted_thousands_commas_are_refused(table, upload):
     [
         ("frequency,G',G''", "frequency", "rad/s"),
         ("frequency (1/s),G',G''", "frequency", "rad/s"),
+        ("omega,G' (x10^3 Pa),G''", "storage_modulus", "Pa"),
+        ("omega,G' x 1e-3 [Pa],G''", "storage_modulus", "Pa"),
+        ("omega,G' / G0,G''", "storage_modulus", "Pa"),
         ("omega,storage modulus (mpa),G''", "storage_modulus", "Pa"),
         ("omega,storage modulus (stone/acre),G''", "storage_modulus", "1e-3 kPa"),
     ],
