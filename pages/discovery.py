@@ -1,4 +1,11 @@
+from fraccore.ui import discovery
 from fraccore.ui.workbench import Workbench
 
-bench = Workbench("discover", "Discovery", "")
-bench.fit(lambda view: None)
+bench = Workbench(
+    "discover",
+    "Discovery",
+    "The equation behind a field: its terms, their coefficients, and its orders in time and space, whole or fractional.",
+)
+with bench.model:
+    discovery.settings(bench)
+bench.fit(discovery.show)

@@ -1,8 +1,18 @@
 """The options of `fraccore discover`."""
 
 import argparse
+import io
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+import fraccore
+from fraccore.cli import reading
 from fraccore.cli.values import assignments, number, span
+from fraccore.data import FraccoreError
+from fraccore.export.bundle import write_new
+from fraccore.export.tables import to_text
 
 HELP = "Find the time-space fractional equation behind a field."
 
@@ -25,3 +35,53 @@ def add_options(group: argparse._ArgumentGroup) -> None:
     add("--max-terms", type=int, metavar="N", help="the largest equation to consider; default: 6")
     add("--size", type=int, metavar="N", help="report the best equation of this many terms")
     add("--penalty", type=number, metavar="LAMBDA", help="of the lasso method; default: from the noise")
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    summary = "Print the equation of a saved discovery as text, LaTeX or a Python script, or list its alternatives."
+    export = commands.add_parser("equation", help=summary, description=summary)
+    export.add_argument("fit", metavar="FIT", help="a .fraccore file, as `fraccore discover --out` writes")
+    export.add_argument("--as", choices=("text", "latex", "python", "alternatives"), default="text")
+    export.set_defaults(run=_equation)
+
+    summary = "Solve an equation from a field's start and edges, and compare the solution with the field."
+    check = commands.add_parser("solve", help=summary, description=summary, argument_default=argparse.SUPPRESS)
+    add = check.add_argument
+    add("file", metavar="FILE")
+    add(
+        "--term", action=assignments(number), required=True, metavar="TERM=COEFFICIENT", help="such as 'riesz(1.5)=0.2'"
+    )
+    add("--alpha", type=number, default=1.0, help="the time order; default: 1")
+    add("--periodic", action="store_true", default=False, help="the field wraps around in space")
+    add("--start", type=number, default=None, metavar="TIME", help="when the process began, if before the first frame")
+    add("--out", type=Path, metavar="FILE.npz", help="write the solution to a new file")
+    reading.add_options(check.add_argument_group("reading the file"), "discover")
+    check.set_defaults(run=_solve)
+
+
+def _equation(options: dict[str, Any]) -> int:
+    if (result := fraccore.load(options["fit"])).job != "discover":
+        raise FraccoreError(f"That is a saved fit of `fraccore {result.job}`: give one of `fraccore discover`.")
+
+    def alternatives() -> str:
+        return to_text([result.row(candidate) for candidate in (*result.front, *result.rivals)])
+
+    writers = {"text": result.text, "latex": result.latex, "python": result.script, "alternatives": alternatives}
+    print(writers[options["as"]]().rstrip())
+    return 0
+
+
+def _solve(options: dict[str, Any]) -> int:
+    from fraccore.discovery import Equation, simulate
+
+    field = fraccore.read_field(
+        options["file"], **{name: options[name] for name in reading.KEYWORDS if name in options}
+    )
+    equation = Equation.of(options["term"], options["alpha"])
+    simulation = simulate(equation, field, periodic=options["periodic"], start=options["start"])
+    print(equation.text(field.source is not None), simulation.summary(), sep="\n")
+    if "out" in options:
+        axes = dict(zip("xy", field.space, strict=False))
+        np.savez(content := io.BytesIO(), allow_pickle=False, t=field.t, u=simulation.values, **axes)
+        print("Wrote", *write_new(options["out"].parent, options["out"].stem, {".npz": content.getvalue}))
+    return 0

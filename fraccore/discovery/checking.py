@@ -34,6 +34,16 @@ class Simulation:
     held_out_from: float | None = None
     held_out_error: float | None = None  # from then on, of the equation refitted to the earlier frames alone
 
+    def summary(self) -> str:
+        if self.blows_up_at is not None:
+            return f"Solved from the data's start, the equation blows up by t = {self.blows_up_at:.4g}."
+        sentence = f"Its solution differs from the data by {_percent(self.error)} of their spread"
+        sentence += f" (noise alone: {_percent(self.noise)})" * (self.noise > 0)
+        if (late := self.held_out_error) is None:
+            return f"{sentence}."
+        outcome = f"it predicts the later ones to {_percent(late)}" if math.isfinite(late) else "it blows up"
+        return f"{sentence}; refitted to the frames before t = {self.held_out_from:.4g}, {outcome}."
+
 
 def objective_for(sample: Sample, equation: Equation) -> Objective:
     return shooting.Shooting(sample) if shooting.suits(sample, equation.alpha) else WeakForm(sample)
@@ -79,3 +89,7 @@ def _error(values: np.ndarray, field: Field, first: int = 0) -> float:
     if np.isnan(values).any():
         return math.inf
     return float(np.sqrt(np.nanmean((values - field.values)[first:] ** 2)) / np.nanstd(field.values))
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.{0 if share > 0.1 else 1 if share > 0.01 else 2}f} %"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from fraccore.data import FraccoreError
-from fraccore.discovery.terms import FRACTIONAL, Factor, Term, named_orders, parse, write
+from fraccore.discovery.terms import FRACTIONAL, Factor, Term, named_orders, parse, spell, write
 
 WHOLE_TIME_ORDERS = (1.0, 2.0)
 
@@ -34,6 +34,10 @@ class Equation:
     @property
     def fractional_orders(self) -> tuple[str, ...]:
         return ("alpha",) * (self.alpha not in WHOLE_TIME_ORDERS) + named_orders(*self.terms)
+
+    def spelled(self) -> dict[str, float]:
+        """The coefficients, by the spelling of their terms."""
+        return dict(zip(map(spell, self.terms), self.coefficients, strict=True))
 
     def products(self) -> list[Term]:
         """The terms, with numbers for their orders."""

@@ -40,7 +40,7 @@ class Pool(Generic[Form]):
         return fit
 
     def calibrate(self, fit: Fit) -> None:
-        """Correct an underestimate of the noise. Unlike a wrong equation, it raises even the quietest test functions."""
+        """Correct an underestimate of the noise. Unlike a wrong equation, it raises even the quietest rows."""
         sample = self.form.sample
         if not sample.exact:
             squares = (self.form.weigh(fit.equation).residual.reshape(sample.time_tests, -1) ** 2).mean(0)

@@ -48,6 +48,15 @@ class Discovery(Result):
         """A Python program that solves the equation from the data's start and edges."""
         return script(self.equation, self.simulation and self.simulation.conditions)
 
+    def row(self, candidate: Candidate) -> dict[str, str]:
+        """One of the alternatives, as a row of a table. Its score is counted from that of the chosen equation."""
+        return {
+            "Terms": str(candidate.size),
+            "Equation": self.text(candidate),
+            "Misfit": f"{candidate.misfit:.3g}",
+            "Score": "chosen" if candidate.equation == self.equation else f"{candidate.score - self.chosen.score:+.1f}",
+        }
+
     def findings(self) -> tuple[str, ...]:
         if not self.equation.terms:
             if self.forced and self.adequate:
@@ -62,7 +71,7 @@ class Discovery(Result):
         if self.rivals:
             sentences.append(f"The data cannot tell it from: {'; '.join(map(self.text, self.rivals))}.")
         if self.simulation:
-            sentences.append(_solved(self.simulation))
+            sentences.append(self.simulation.summary())
         return tuple(sentences)
 
     def methods(self) -> str:
@@ -116,22 +125,6 @@ class Discovery(Result):
             "alpha": candidate.orders["alpha"].to_json(),
             "terms": candidate.terms_json(len(self.data.space)),
         }
-
-
-def _solved(simulation: Simulation) -> str:
-    if simulation.blows_up_at is not None:
-        return f"Solved from the data's start, the equation blows up by t = {simulation.blows_up_at:.4g}."
-    sentence = f"Its solution differs from the data by {_percent(simulation.error)} of their spread"
-    sentence += f" (noise alone: {_percent(simulation.noise)})" * (simulation.noise > 0)
-    if simulation.held_out_error is None:
-        return f"{sentence}."
-    late = finite_or_none(simulation.held_out_error)
-    outcome = "it blows up" if late is None else f"it predicts the later ones to {_percent(late)}"
-    return f"{sentence}; refitted to the frames before t = {simulation.held_out_from:.4g}, {outcome}."
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.{0 if share > 0.1 else 1 if share > 0.01 else 2}f} %"
 
 
 def _errors(simulation: Simulation) -> dict[str, float | None]:

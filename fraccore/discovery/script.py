@@ -6,7 +6,6 @@ import numpy as np
 
 from fraccore.discovery.conditions import Conditions
 from fraccore.discovery.equation import Equation
-from fraccore.discovery.terms import spell
 
 _HEAD = '''"""Solve {text}
 
@@ -30,9 +29,8 @@ print("It blows up." if np.isnan(u).any() else f"In the end, u runs from {{u[-1]
 
 def script(equation: Equation, given: Conditions | None) -> str:
     forced = given is not None and given.source is not None
-    terms = dict(zip(map(spell, equation.terms), equation.coefficients, strict=True))
     orders = ", ".join(f"{name}={value!r}" for name, value in equation.orders.items())
-    head = _HEAD.format(text=equation.text(forced), terms=terms, orders=orders)
+    head = _HEAD.format(text=equation.text(forced), terms=equation.spelled(), orders=orders)
     if given is None:
         return f"{head}print(equation.text())\n"
     names = "xy"[: len(given.space)]
