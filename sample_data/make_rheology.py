@@ -85,6 +85,7 @@ def tissue(name: str, kappa: float, eta: float, nu: float) -> dict[str, Any]:
         "title": f"Soft tissue under ramps and holds: {name}",
         "description": "A stress-strain history with 5 % and 1 % noise, and a relaxation test to check against.",
         "truth": {"kappa": kappa, "eta": eta, "nu": nu, "relaxation_file": measured},
+        "settings": {"model": "fractional-maxwell-gel"},
     }
 
 

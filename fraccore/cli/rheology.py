@@ -94,8 +94,10 @@ def _models(options: dict[str, Any]) -> int:
 def _predict(options: dict[str, Any]) -> int:
     test, x = options["what"], None
     if test not in ("relaxation", "creep", "oscillation"):
-        read = fraccore.read_loading if "loading" in options else fraccore.read_measurement
-        test = read(test, **_given(options, *reading.KEYWORDS))
+        if "loading" in options:
+            test = fraccore.read_loading(test, **_given(options, "column", "unit", "block", "decimal"))
+        else:
+            test = fraccore.read_measurement(test, **_given(options, *reading.KEYWORDS))
     elif "window" in options:
         if not all(end and end > 0 for end in options["window"]):
             raise FraccoreError("Give both ends of the window, each above 0.")

@@ -5,8 +5,18 @@ A file is opened into `Contents`: tables and arrays with names and units. These 
 
 from fraccore.files.contents import Contents, open_file
 from fraccore.files.fields import read_field
+from fraccore.files.loadings import read_loading
 from fraccore.files.measurements import read_measurement, read_measurements
 from fraccore.files.templates import template
 from fraccore.files.upload import Upload
 
-__all__ = ["Contents", "Upload", "open_file", "read_field", "read_measurement", "read_measurements", "template"]
+__all__ = [
+    "Contents",
+    "Upload",
+    "open_file",
+    "read_field",
+    "read_loading",
+    "read_measurement",
+    "read_measurements",
+    "template",
+]

@@ -9,7 +9,7 @@ import numpy as np
 
 from fraccore.data import FraccoreError, Monitor, Progress, portion
 from fraccore.rheology.material import Material
-from fraccore.rheology.ranking import common_winner, rivals, scored
+from fraccore.rheology.ranking import Rival, common_winner, rivals, scored
 from fraccore.rheology.report import modulus_unit, summarise
 from fraccore.rheology.result import RheologyResult
 from fraccore.rheology.search import Task, search
@@ -32,17 +32,17 @@ def fit_direct(specimens: Sequence[Sequence[Task]], seed: int, monitor: Monitor)
         appraisals.append(parked(appraise(own[winner][1])))
     for own, appraisal, ends in zip(scores, appraisals, profile(appraisals, portion(monitor, 0.7, 0.9)), strict=True):
         monitor(Progress(0.9 + 0.1 * len(results) / len(scores), "Drawing the curves"))
-        results.append(dataclasses.replace(_result(appraisal, ends), ranking=rivals(own) if len(own) > 1 else ()))
+        results.append(_result(appraisal, ends, rivals(own) if len(own) > 1 else ()))
     return results
 
 
-def _result(appraisal: Appraisal, ends: Sequence[End]) -> RheologyResult:
+def _result(appraisal: Appraisal, ends: Sequence[End], ranking: tuple[Rival, ...]) -> RheologyResult:
     task, point, _ = appraisal.optimum
     linear = np.sqrt(np.diag(appraisal.spread))
     extremes = [end.point for end in ends if end.distance > (1 + _NONLINEAR) * linear[end.index] or end.distance > 1]
     material = Material(task.model, point, appraisal.spread, tuple(extremes), modulus_unit(task.tests[0]))
     reach = {(end.index, end.sign): math.inf if end.unbounded else end.distance for end in ends}
-    simpler, reason = simpler_model(appraisal, ends)
-    return dataclasses.replace(
-        summarise(appraisal, "direct", material, reach, [reason] * bool(reason)), simpler=simpler
-    )
+    # When even the best model misfits, a cruder one is no help.
+    simpler, reason = simpler_model(appraisal, ends) if appraisal.adequate or not ranking else ("", "")
+    result = summarise(appraisal, "direct", material, reach, [reason] * bool(reason))
+    return dataclasses.replace(result, simpler=simpler, ranking=ranking)

@@ -10,13 +10,14 @@ from jaxtyping import Bool, Float
 
 from fraccore.data import FraccoreError, Measurement
 from fraccore.rheology.convolution import Convolution
-from fraccore.rheology.loading import CHANNELS, Loading
+from fraccore.rheology.loading import CHANNELS, Loading, noise_level
 from fraccore.rheology.model import Model, Point
 from fraccore.rheology.reduction import Reduction
 
 _SMALLEST_DIRECTION = 1e-9
 _PROBE_SAMPLES = 16_000
 _TOLERABLE = 0.05  # of the response's standard deviation
+_AT_REST = 0.02  # of the loading's range
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +44,11 @@ class ReducedHistory(Reduction):
     def extra_parameters(self) -> int:
         return int(self.preloaded)
 
+    def relative(self, misfit: float) -> float:
+        response = self.loading.response[self.used]
+        rest = 0.0 if self.loading.initial == "step" or not self.used[0] else response[0]
+        return misfit * self.scale / math.sqrt(np.mean((response - rest) ** 2))
+
     def with_preload(self) -> Self:
         """The same problem with an unknown constant in the response, which is projected out."""
         constant = self.to_basis.T @ self.design.sum(0) / math.sqrt(self.count)
@@ -51,6 +57,13 @@ class ReducedHistory(Reduction):
 
     def preload(self, responses: np.ndarray) -> float:
         return -float(self._differences(responses).mean()) if self.preloaded else 0.0
+
+    def contradicted(self, responses: np.ndarray) -> bool:
+        """Whether the first sample, taken at rest, shows that the preload only soaks up a misfit."""
+        loading, first = self.loading, self._differences(responses)[0]
+        at_rest = abs(loading.values[self.used][0]) < _AT_REST * np.ptp(loading.values)
+        noise = noise_level(loading.t, loading.response)
+        return at_rest and abs(first + self.preload(responses)) > max(abs(first), 5 * noise)
 
     def residuals(self, responses: np.ndarray) -> np.ndarray:
         return (self._differences(responses) + self.preload(responses)) / self.scale

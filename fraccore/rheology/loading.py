@@ -12,6 +12,7 @@ from fraccore.rheology.convolution import Convolution
 CHANNELS = ("stress", "strain")
 INITIAL = ("step", "ramp", "offset", "length")
 _FAR = 0.05  # of a channel's range, and beyond its noise: a first value that needs explaining
+_COARSE = 100  # samples
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,9 +53,8 @@ def loading_of(measurement: Measurement, imposed: str | None, initial: str | Non
     if len(spread) == 1:
         (imposed,) = spread
     elif imposed is None:
-        # An instrument holds the imposed channel to its programme, so that one is far the smoother.
-        smoother = not spread["stress"] or 2 * noise["stress"] * spread["strain"] < noise["strain"] * spread["stress"]
-        imposed = "stress" if smoother else "strain"
+        stress, strain = (_off_programme(t, values) for values in channels.values())
+        imposed = "stress" if 2 * stress < strain else "strain"
     require_choice("imposed channel", imposed, CHANNELS)
     rows = ~np.isnan(t + channels[imposed])
     t, channels = t[rows], {name: values[rows] for name, values in channels.items()}
@@ -80,6 +80,21 @@ def loading_of(measurement: Measurement, imposed: str | None, initial: str | Non
         imposed=imposed, rows=rows, t=t, values=values, response=response, noise=noise[imposed],
         initial=initial, rise=rise, delay=delay, length=length,
     )  # fmt: skip
+
+
+def _off_programme(t: np.ndarray, values: np.ndarray) -> float:
+    """How far a channel typically strays from the ramps, holds and sinusoids that an instrument imposes.
+
+    Each of those obeys x[k - 1] + x[k + 1] = a x[k] + b. Noise does not, nor does a material's slow memory.
+    """
+    known = np.isfinite(t + values)
+    t, values = t[known], values[known]
+    if len(t) < 10 or not np.ptp(values):
+        return 0.0
+    coarse = np.interp(np.linspace(t[0], t[-1], min(len(t), _COARSE)), t, values)
+    sums, middle = coarse[:-2] + coarse[2:], np.column_stack([coarse[1:-1], np.ones(len(coarse) - 2)])
+    errors = sums - 2 * middle[:, 0], sums - middle @ np.linalg.lstsq(middle, sums)[0]
+    return float(min(np.quantile(np.abs(error), 0.75) for error in errors) / values.std()) + 1e-9
 
 
 def _ask_unless_at_rest(

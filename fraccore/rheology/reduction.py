@@ -57,6 +57,10 @@ class Reduction(abc.ABC):
     def fitted(self, model: Model, point: Point) -> Float[np.ndarray, "used channels"]:
         """The model's counterpart of the measurement's used rows."""
 
+    def relative(self, misfit: float) -> float:
+        """The RMS residual as a share of what was measured."""
+        return misfit
+
     def shared_error(self, responses: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " count"]:
         """The effect on the residuals of one standard deviation of an error that all of them share."""
         return np.zeros(self.count)

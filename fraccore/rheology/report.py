@@ -35,7 +35,6 @@ def summarise(
     }
     loose = [name for name, estimate in parameters.items() if "limit" in estimate.note or "not" in estimate.note]
     unfixed = [f"The data do not fix {', '.join(loose)}: use a simpler model or a wider window."] * bool(loose)
-    misfitting = [noise.systematic > test.tolerable for test, noise in zip(tests, appraisal.scatters, strict=True)]
     times = np.geomspace(task.covered[0] / _BEYOND, task.covered[1] * _BEYOND, ROWS)
     measured = [kind for test in tests if not _imposed(test) for kind in responses_of(test.measurement.test)]
     curves = {
@@ -46,12 +45,12 @@ def summarise(
     return RheologyResult(
         method=method,
         parameters=parameters | _derived(material),
-        adequate=not any(misfitting),
+        adequate=appraisal.adequate,
         curves=curves,
         warnings=tuple(dict.fromkeys([*(notes or unfixed), *remarks])),
         data=tuple(test.measurement for test in tests),
         fitted=tuple(test.fitted(model, point) for test in tests),
-        misfits=appraisal.misfits,
+        misfits=tuple(test.relative(misfit) for test, misfit in zip(tests, appraisal.misfits, strict=True)),
         imposed=tuple(map(_imposed, tests)),
         covered=task.covered,
         material=material,
@@ -113,7 +112,7 @@ def _remarks(test: Reduction, responses: np.ndarray) -> list[str]:
     if isinstance(test, ReducedHistory) and test.preloaded:
         channel = "stress" if test.loading.imposed == "strain" else "strain"
         unit = measurement.units.get(channel, "Pa" * (channel == "stress"))
-        lines.append(
-            f"The {channel} has an offset of {f'{test.preload(responses):.3g} {unit}'.strip()}, which was fitted."
-        )
+        name = {"stress": "force", "strain": "length"}[channel] if channel in measurement.units else channel
+        offset = f"{test.preload(responses):.3g} {unit}".strip()
+        lines.append(f"The {name} has an offset of {offset}, which was fitted.")
     return lines

@@ -21,7 +21,7 @@ class RheologyResult(Result):
 
     data: tuple[Measurement, ...]  # one test, or several fitted jointly
     fitted: tuple[np.ndarray, ...]  # the model at each test's used rows, laid out like its `y`
-    misfits: tuple[float, ...]  # RMS, relative: to each value for a curve, to the response's spread for a history
+    misfits: tuple[float, ...]  # RMS, relative: to each value for a curve, to the response's RMS for a history
     imposed: tuple[str, ...]  # "stress" or "strain" for a history, else empty
     covered: tuple[float, float]  # the times, in s, outside which a curve is extrapolated
     material: Material
@@ -41,7 +41,7 @@ class RheologyResult(Result):
         chosen = bool(self.ranking) and self.ranking[0].model == self.model
         if not self.adequate:
             subject = (
-                f"No model describes these data well. The closest, {self.model},"
+                f"No model describes these data well. The best of them, {self.model},"
                 if chosen
                 else f"The {self.model} model"
             )

@@ -44,7 +44,7 @@ class MasterCurve:
     def findings(self) -> tuple[str, ...]:
         decades = math.log10(self.measurement.x[-1] / self.measurement.x[0])
         lines = [
-            f"{len(self.isotherms)} isotherms span {decades:.1f} decades at {self.reference:g} °C, and superpose to "
+            f"{len(self.isotherms)} isotherms span {decades:.1f} decades at {self.reference:.4g} °C, and superpose to "
             f"{100 * self.misfit:.2g} % (RMS)."
         ]
         if not self.adequate:
@@ -101,7 +101,8 @@ def master_curve(isotherms: Sequence[Measurement], reference: float | None = Non
     anchor = len(isotherms) // 2 if reference is None else int(np.argmin(np.abs(temperatures - reference)))
     logs = [(np.log10(one.x[one.used]), np.log(one.y[one.used])) for one in isotherms]
     moves = np.cumsum([0, *itertools.starmap(_pair_move, itertools.pairwise(logs))])
-    moves, widths, misfit = _refine(logs, moves - moves[anchor], anchor)
+    moves, spread, misfit = _refine(logs, moves - moves[anchor], anchor)
+    widths = np.linalg.norm(spread, axis=1)
     shifts = moves * (1 if isotherms[0].test == "oscillation" else -1) + 0.0
     return MasterCurve(
         tuple(dataclasses.replace(one, x=one.x * 10**move) for one, move in zip(isotherms, moves, strict=True)),
@@ -110,7 +111,7 @@ def master_curve(isotherms: Sequence[Measurement], reference: float | None = Non
             Estimate(shift, shift - width, shift + width)
             for shift, width in zip(shifts.tolist(), widths.tolist(), strict=True)
         ),
-        shift_laws(temperatures, shifts, temperatures[anchor]),
+        shift_laws(temperatures, shifts, spread, temperatures[anchor]),
         misfit,
     )
 
@@ -135,7 +136,7 @@ def _pair_move(fixed: _Logs, moving: _Logs) -> float:
 def _refine(logs: Sequence[_Logs], moves: np.ndarray, anchor: int) -> tuple[np.ndarray, np.ndarray, float]:
     """Fit all moves and one spline together, by Gauss-Newton with Huber's weights.
 
-    Returns the moves, their half-widths, and the misfit.
+    Returns the moves, a root of their covariance that is scaled to 95 % half-widths, and the misfit.
     """
     from scipy.interpolate import BSpline
 
@@ -161,6 +162,7 @@ def _refine(logs: Sequence[_Logs], moves: np.ndarray, anchor: int) -> tuple[np.n
         moves[free] += step * min(0.7, 0.2 / (np.abs(step).max() + 1e-300))
         noise_level = 1.48 * np.median(np.abs(errors), axis=0) + 1e-9
         weights = 1 / np.sqrt(np.maximum(np.abs(errors) / (1.5 * noise_level), 1)) / noise_level
-    noise, widths = scatter(weighted, np.linalg.qr(jacobian)[0]), np.zeros(len(logs))
-    widths[free] = student_factor(noise.freedom) * np.sqrt(noise.variance * (np.linalg.pinv(jacobian) ** 2).sum(1))
-    return moves, widths, float(np.sqrt(np.mean(errors**2)))
+    directions, triangle = np.linalg.qr(jacobian)
+    noise, spread = scatter(weighted, directions), np.zeros((len(logs), free.sum()))
+    spread[free] = student_factor(noise.freedom) * math.sqrt(noise.variance) * np.linalg.pinv(triangle)
+    return moves, spread, float(np.sqrt(np.mean(errors**2)))

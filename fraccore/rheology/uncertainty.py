@@ -32,6 +32,11 @@ class Appraisal:
     influence: Float[np.ndarray, " elements"]  # the RMS effect of an e-fold in each element's coefficient
     descent: Float[np.ndarray, " parameters"]  # the Gauss-Newton step that is left to take
 
+    @property
+    def adequate(self) -> bool:
+        pairs = zip(self.optimum.task.tests, self.scatters, strict=True)
+        return all(noise.systematic <= test.tolerable for test, noise in pairs)
+
 
 def appraise(optimum: Optimum) -> Appraisal:
     task, free = optimum.task, optimum.task.model.free
