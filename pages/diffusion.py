@@ -1,4 +1,11 @@
+from fraccore.ui import diffusion
 from fraccore.ui.workbench import Workbench
 
-bench = Workbench("diffusion", "Diffusion", "")
-bench.fit(lambda view: None)
+bench = Workbench(
+    "diffusion",
+    "Diffusion",
+    "Is the transport anomalous, and does D depend on c? The order α and D(c) from profiles or a stack of images.",
+)
+with bench.model:
+    blocked = diffusion.settings(bench)
+bench.fit(diffusion.show, blocked=blocked)

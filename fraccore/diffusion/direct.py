@@ -1,7 +1,5 @@
 """The direct method: from the weak form, through the forward solver, to a verdict."""
 
-import dataclasses
-
 import numpy as np
 
 from fraccore.data import Field, Monitor, Progress
@@ -9,9 +7,9 @@ from fraccore.diffusion import search, uncertainty, wording
 from fraccore.diffusion.descent import Fit, Problem, descend
 from fraccore.diffusion.model import ALPHA, PARAMETERS
 from fraccore.diffusion.omissions import Examination, examine
-from fraccore.diffusion.residuals import systematic_misfit
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record, prepare
+from fraccore.diffusion.residuals import systematic_misfit
 from fraccore.diffusion.result import DiffusionResult, Solution
 from fraccore.diffusion.rivals import Explanation, compare
 from fraccore.diffusion.verdict import NoiseSummary, Verdict, honest_alpha, judge_transport
@@ -159,7 +157,7 @@ def _warnings(verdict: Verdict, record: Record) -> tuple[str, ...]:
     ]
     if verdict.noise.neighbours > 0.2:
         found.append(
-            f"The noise of neighbouring pixels is correlated ({verdict.noise.neighbours:.2f}); the intervals allow for it."
+            f"The noise of neighbours is correlated ({verdict.noise.neighbours:.2f}); the intervals allow for it."
         )
     if record.detail_lost > _MUCH_DETAIL:
         found.append(

@@ -37,7 +37,7 @@ def smooth_prior(model: Model, frame: np.ndarray, deviation: float) -> Float[np.
     levels = np.maximum.accumulate((np.maximum(peaks, 9) * clear)[::-1])[::-1]
     variance = np.append(100 * power[0] + levels[0], np.repeat(4 * levels, counts))
     last, rates = np.flatnonzero(variance)[-1], grid.rates.ravel()[order]
-    variance[last + 1 :] = 4 * (rates[last] / rates[last + 1 :]) ** 4
+    variance[last + 1 :] = 25 * (rates[last] / rates[last + 1 :]) ** 4
     spread = np.zeros(grid.shape)
     spread.flat[order] = noise * np.sqrt(variance)
     return spread

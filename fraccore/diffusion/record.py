@@ -61,7 +61,7 @@ def prepare(field: Field, start: float) -> Record:
     shares, centres = zip(*map(_overlaps, space, sizes), strict=True)
     duration, length = field.t[-1] - start, max(np.ptp(walls(x)) for x in space)
     times = (field.t - start) / duration
-    groups = _frame_groups(len(times))
+    groups = frame_groups(len(times))
     pooling = groups / groups.sum(1, keepdims=True)
     filled, counts = _pool(frames, shares, groups)
     values = np.where(counts > 0, filled, np.nan)
@@ -133,7 +133,7 @@ def _coarsest(frames: np.ndarray, x: np.ndarray, axis: int, dimensions: int) -> 
     return size, lost
 
 
-def _frame_groups(count: int) -> Float[np.ndarray, "frames times"]:
+def frame_groups(count: int) -> Float[np.ndarray, "frames times"]:
     """Runs of consecutive frames. The early ones, which change fastest, stay single."""
     frames = min(count, MOST_FRAMES)
     ends = np.arange(frames + 1) + np.floor((count - frames) * np.linspace(0, 1, frames + 1) ** 3)

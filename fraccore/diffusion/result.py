@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.data import Curve, Field, Result, Scattered
+from fraccore.data.field import AXES
 from fraccore.diffusion import wording
 from fraccore.diffusion.verdict import Verdict
 
@@ -47,6 +48,12 @@ class DiffusionResult(Result):
     @property
     def diffusivity(self) -> Curve:
         return self.curves["diffusivity"]
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The names of the solution's axes in space: those along which the data have more than one position."""
+        space = self.data.space if isinstance(self.data, Field) else self.data.points.T
+        return tuple(name for name, x in zip(AXES, space, strict=False) if np.ptp(x) > 0)
 
     def findings(self) -> tuple[str, ...]:
         return wording.findings(self.verdict, self.parameters, self.diffusivity)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraccore.diffusion.residuals import excess_variance, systematic_misfit
 from fraccore.diffusion.descent import Fit, Problem, descend
 from fraccore.diffusion.model import ALPHA, FADING, FLOOR, IMMOBILE
 from fraccore.diffusion.nuisance import steady_prior
 from fraccore.diffusion.question import Question
+from fraccore.diffusion.residuals import excess_variance, systematic_misfit
 from fraccore.diffusion.search import VAGUE
 
 PRICE = 9.0  # of a parameter, in chi-squared: it must be three standard errors from its classical value

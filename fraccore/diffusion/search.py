@@ -14,7 +14,6 @@ from fraccore.diffusion.model import (
     IMMOBILE,
     LEVEL,
     LOG_SCALE,
-    PARAMETERS,
     RATE,
     SHAPE,
     Model,
@@ -24,8 +23,8 @@ from fraccore.diffusion.model import (
 from fraccore.diffusion.nuisance import smooth_prior, steady_prior, typical_diffusivity
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record
-from fraccore.diffusion.weak_start import weak_start
 from fraccore.diffusion.residuals import frame_noise, systematic_misfit
+from fraccore.diffusion.weak_start import weak_start
 
 VAGUE = 30.0  # a prior spread, in scaled units, that only keeps an undetermined parameter finite
 SHAPE_SPREAD = 0.8 / np.arange(1, laws.DEGREE + 1)
@@ -95,8 +94,8 @@ def widen(problem: Problem, fit: Fit, indices: np.ndarray, spreads: np.ndarray |
 def adapt_diffusivity(problem: Problem, fit: Fit) -> Fit:
     """Give D(c) the flexibility that the data support.
 
-    Each degree of polynomial is weighed by its evidence. A coefficient's new prior variance is its mean square
-    over that mixture, so a doubtful term is shrunk, not cut, and its doubt stays in the band.
+    Each degree of polynomial is weighed by its evidence. A term's new prior shrinks it by the chance that it is
+    needless, so a doubtful term is neither kept whole nor cut, and its doubt stays in the band.
     """
     for _ in range(3):
         wide = widen(problem, fit, SHAPE, SHAPE_SPREAD)
@@ -171,23 +170,25 @@ def _scaled(question: Question, record: Record) -> dict[int, float]:
 
 
 def _shape_mixture(wide: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """The shape coefficients with the needless ones at zero, and their root mean squares over all degrees."""
+    """The shape coefficients with the needless ones at zero, and their new spreads."""
     x, free = wide.point.x[wide.free], wide.free
     pinned = (free == ALPHA) & (x == 1)
-    shapes, evidence, squares = np.isin(free, SHAPE), [], np.zeros((laws.DEGREE + 1, PARAMETERS))
+    evidence, variances = np.zeros((2, laws.DEGREE + 1))
     for degree in range(laws.DEGREE + 1):
         dropped = np.isin(free, SHAPE[degree:])
         kept, step = ~dropped & ~pinned, -x * dropped
         covariance = np.linalg.inv(wide.precision[kept][:, kept])
         step[kept] = -covariance @ (wide.slope + wide.precision @ step)[kept]
         occam = np.linalg.slogdet(covariance)[1] / 2 - np.log(SHAPE_SPREAD[:degree]).sum()
-        evidence.append(wide.gain(step) / 2 + occam - degree / 2)  # Each further degree is less likely beforehand.
-        squares[degree, free[kept]] = ((x + step)[kept] ** 2 + np.diag(covariance)) * shapes[kept]
-    shares = np.exp(evidence - np.max(evidence))
-    shares /= shares.sum()
-    needed = np.cumsum(shares[::-1])[::-1][1:] > 0.05
-    needed[0] = True  # so that the band always shows how much slope the data allow
-    return wide.point.x[SHAPE] * needed, np.sqrt(shares @ squares[:, SHAPE] + 1e-8) * needed
+        # Beyond a parabola, each further degree is less likely beforehand.
+        evidence[degree] = wide.gain(step) / 2 + occam - max(degree - 2, 0)
+        variances[degree] = np.diag(covariance)[-1] if degree else 0  # of the highest term
+    shares = np.exp(evidence - evidence.max())
+    chances = (np.cumsum(shares[::-1])[::-1] / shares.sum())[1:]
+    chances[0] = max(chances[0], 0.2)  # so that the band always shows that a slope is possible
+    spreads = np.sqrt(variances[1:] * chances / np.maximum(1 - chances, 1e-9))
+    needed = chances > 0.05
+    return wide.point.x[SHAPE] * needed, np.minimum(spreads, SHAPE_SPREAD) * needed
 
 
 def _best_given(wide: Fit, x: np.ndarray, spread: np.ndarray) -> np.ndarray:

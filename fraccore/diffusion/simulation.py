@@ -1,6 +1,7 @@
 """What a fitted model predicts, within its data and beyond them."""
 
 import functools
+import io
 from typing import Any
 
 import jax.numpy as jnp
@@ -17,7 +18,7 @@ from fraccore.diffusion.result import DiffusionResult, Solution
 _MOST_VALUES = 5e7
 
 
-def simulate(result: DiffusionResult, t: Float[ArrayLike, " times"], steps: int = 200) -> Field:
+def simulate_diffusion(result: DiffusionResult, t: Float[ArrayLike, " times"], steps: int = 200) -> Field:
     """The frames that the fit predicts at times `t`, in the file's units, with its imaging effects.
 
     Open edges follow their fitted values. After the last frame those values, and any source, stay as they were.
@@ -49,6 +50,13 @@ def simulate(result: DiffusionResult, t: Float[ArrayLike, " times"], steps: int 
     total = (1 - immobile) * np.asarray(mobile) + immobile * solution.mobile[0]
     frames = brightness * (total - offset) + offset + solution.background
     return Field(t, solution.space, frames, units=result.data.units, name=result.data.name)
+
+
+def to_npz(field: Field) -> bytes:
+    """The field as a file that `read_field` reads back."""
+    axes = dict(zip(AXES, field.space, strict=False))
+    np.savez(content := io.BytesIO(), allow_pickle=False, t=field.t, c=field.values, **axes)
+    return content.getvalue()
 
 
 def _interpolate(x: np.ndarray, y: np.ndarray, c: Array) -> Array:

@@ -9,11 +9,11 @@ from jaxtyping import Float
 
 from fraccore.data import Curve, Estimate
 from fraccore.diffusion import laws
-from fraccore.diffusion.residuals import residual_noise, unfitted_share
 from fraccore.diffusion.descent import Fit, Problem
 from fraccore.diffusion.model import ALPHA, FADING, FLOOR, IMMOBILE, LEVEL, LOG_SCALE, PARAMETERS, PROBES, RATE, SHAPE
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record
+from fraccore.diffusion.residuals import residual_noise, unfitted_share
 from fraccore.fitting.intervals import student_factor
 
 _SOLVER_ERROR = {ALPHA: 0.001, LOG_SCALE: 0.003}  # what remains on data without noise

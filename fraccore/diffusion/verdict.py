@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fraccore.data import Estimate
+from fraccore.diffusion.model import ALPHA, LOG_SCALE
 from fraccore.diffusion.omissions import Omission
 from fraccore.diffusion.residuals import Misfit
-from fraccore.diffusion.model import ALPHA, LOG_SCALE
 from fraccore.diffusion.rivals import Explanation
 from fraccore.diffusion.uncertainty import Posterior
 

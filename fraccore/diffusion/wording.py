@@ -65,8 +65,8 @@ def methods(verdict: Verdict, method: str, recipe: str, shape: tuple[int, ...]) 
     return (
         "The order and the diffusivity were learned by a physics-informed neural network: 4 × 16 swish units for c and "
         "2 × 4 for D(c), with automatic differentiation in space and the L1 scheme in time, trained by "
-        f"{optimiser} on a cosine schedule. Its intervals are those of the following fit, widened to be symmetric about "
-        f"the network's values. {direct}"
+        f"{optimiser} on a cosine schedule. Its intervals are those of the following fit, widened by the gap "
+        f"between the two fits. {direct}"
     )
 
 

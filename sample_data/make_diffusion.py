@@ -1,0 +1,121 @@
+"""Write the synthetic diffusion samples: `python -m sample_data.make_diffusion`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from fraccore.diffusion import solve_diffusion
+
+FOLDER = Path(__file__).parent
+
+
+def cells(count: int, length: float) -> np.ndarray:
+    return length * (np.arange(count) + 0.5) / count
+
+
+def solved(first: np.ndarray, t: np.ndarray, space: list[np.ndarray], **model: Any) -> np.ndarray:
+    return np.asarray(solve_diffusion(first, t, space, steps=1000, **model))
+
+
+def noisy(values: np.ndarray, level: float) -> np.ndarray:
+    return values + level * values.std() * np.random.default_rng(0).standard_normal(values.shape)
+
+
+def tabulated(law: Callable, top: float) -> dict[str, list[float]]:
+    c = np.linspace(0, top, 41)
+    return {"c": c.round(8).tolist(), "D": [float(f"{value:.5g}") for value in np.broadcast_to(law(c), c.shape)]}
+
+
+def tidy(file: str, titles: list[str], t: np.ndarray, points: np.ndarray, values: np.ndarray) -> str:
+    rows = np.column_stack([np.repeat(t, len(points)), np.tile(points, (len(t), 1)), values.ravel()])
+    pd.DataFrame(rows, columns=titles).to_csv(FOLDER / file, index=False, float_format="%.4g")
+    return file
+
+
+def stack(file: str, t: np.ndarray, x: np.ndarray, c: np.ndarray) -> str:
+    np.savez_compressed(FOLDER / file, allow_pickle=False, t=t, x=x, y=x, c=c.astype(np.float32))
+    return file
+
+
+def spot() -> dict:
+    def law(c: Any) -> Any:
+        return 0.008 + 0.016 * c
+
+    t, x = np.linspace(0, 1, 41), cells(32, 1)
+    first = np.exp(-((x[:, None] - 0.42) ** 2 / 0.05 + (x - 0.52) ** 2 / 0.035))
+    return {
+        "file": stack("spreading-spot.npz", t, x, solved(first, t, [x, x], alpha=0.6, diffusivity=law)),
+        "title": "A spreading spot",
+        "description": "Subdiffusion in a closed box, with a D that rises with c, as in the paper's test.",
+        "truth": {"alpha": 0.6, "diffusivity": tabulated(law, 1)},
+        "noise": {"on": "field", "level": 0.1},
+    }
+
+
+def uptake() -> dict:
+    def law(c: Any) -> Any:
+        return 0.002 * jnp.exp(c / 4)
+
+    t, x = np.array([0, 5, 10, 20, 40, 60, 90, 120, 180, 240, 360, 480, 600.0]), cells(60, 3)
+    c = solved(np.zeros(len(x)), t, [x], alpha=0.8, diffusivity=law, boundary={"x-": 5.0})
+    return {
+        "file": tidy("gel-uptake.csv", ["time (s)", "x (mm)", "c (mM)"], t, x[:, None], noisy(c, 0.02)),
+        "title": "Uptake by a gel",
+        "description": "A dye enters from a bath: 13 profiles at uneven times, with 2 % noise.",
+        "truth": {"alpha": 0.8, "diffusivity": tabulated(law, 5)},
+    }
+
+
+def bleaching() -> dict:
+    t, x = np.linspace(0, 30, 31), cells(32, 16)
+    first = 1 - 0.8 * np.exp(-((np.hypot(x[:, None] - 8, x - 8) / 2.5) ** 4))
+    c = 0.75 * solved(first, t, [x, x], alpha=1.0, diffusivity=0.3) + 0.25 * first
+    return {
+        "file": stack("photobleaching.npz", t, x, c),
+        "title": "Photobleaching, with an immobile fraction",
+        "description": "Ordinary diffusion that passes for anomalous, because a quarter of the dye never moves.",
+        "truth": {"alpha": 1, "D": 0.3, "immobile": 0.25, "diffusivity": tabulated(lambda c: 0.3, 1)},
+        "noise": {"on": "field", "level": 0.05},
+    }
+
+
+def wound() -> dict:
+    t, x = np.linspace(0, 48, 9), cells(50, 2000)
+    first = 400 * (2 - np.tanh((x - 650) / 50) + np.tanh((x - 1350) / 50))
+    c = solved(first, t, [x], alpha=1.0, diffusivity=900.0, reaction=lambda c: 0.05 * c * (1 - c / 1800))
+    return {
+        "file": tidy("closing-wound.csv", ["time (h)", "x (µm)", "c (1/mm²)"], t, x[:, None], noisy(c, 0.04)),
+        "title": "A closing wound",
+        "description": "Cells crawl into a scratch and multiply (Fisher-KPP), counted with 4 % noise.",
+        "truth": {"alpha": 1, "D": 900, "rate": 0.05, "capacity": 1800, "diffusivity": tabulated(lambda c: 900, 1800)},
+        "settings": {"reaction": "logistic"},
+    }
+
+
+def probes() -> dict:
+    def law(c: Any) -> Any:
+        return 0.6 / (1 + c / 10)
+
+    t, x = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10]), cells(100, 10)
+    first = 10 * np.exp(-((x[:, None] - 5.5) ** 2 + (x - 4.5) ** 2) / 5)
+    i, j = np.divmod(np.random.default_rng(1).choice(len(x) ** 2, 400, replace=False), len(x))
+    c = solved(first, t, [x, x], alpha=0.7, diffusivity=law)[:, i, j]
+    titles = ["time (h)", "x (cm)", "y (cm)", "c (mg/L)"]
+    return {
+        "file": tidy("scattered-probes.csv", titles, t, np.c_[x[i], x[j]], noisy(c, 0.05)),
+        "title": "Scattered probes, by the PINN",
+        "description": "400 probes that form no grid, with 5 % noise. Training takes about a minute.",
+        "truth": {"alpha": 0.7, "diffusivity": tabulated(law, 10)},
+        "settings": {"method": "pinn"},
+    }
+
+
+if __name__ == "__main__":
+    listing = [spot(), uptake(), bleaching(), wound(), probes()]
+    lines = ",\n".join(f"  {json.dumps(entry, ensure_ascii=False)}" for entry in listing)
+    (FOLDER / "diffusion.json").write_text(f"[\n{lines}\n]\n", "utf-8")
