@@ -10,7 +10,7 @@ from fraccore.charts.fields import contour_plot
 from fraccore.charts.style import GREY, MOST_POINTS, PALETTE, axis, label, series_colour, thinned
 from fraccore.data import Field, Measurement, Scattered
 
-_HEIGHT = 220
+_HEIGHT = 260
 _LEFT_OUT = "left out"
 _MOST_PROFILES = 6
 

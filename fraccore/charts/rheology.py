@@ -18,7 +18,7 @@ from fraccore.rheology.loading import CHANNELS
 
 Points = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
-_MOST_MARKERS = 300
+_MOST_MARKERS = 110
 _MOST_SHOWN = 6  # of the tests in a joint fit
 
 
@@ -189,7 +189,7 @@ def _markers(
 ) -> alt.Chart:
     frame = _frame(points, most, across["scale"].type == "log").dropna()
     frame = frame[frame["value"] > 0] if up["scale"].type == "log" else frame
-    marks = alt.Chart(frame).mark_point(size=26 if len(frame) < 200 else 12, strokeWidth=1, opacity=0.6, clip=True)
+    marks = alt.Chart(frame).mark_point(size=42 if len(frame) < 200 else 14, strokeWidth=1.2, opacity=0.7, clip=True)
     tips = [
         alt.Tooltip(f"{field}:Q", title=side["title"], format=".4~g") for field, side in (("x", across), ("value", up))
     ]

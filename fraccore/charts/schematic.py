@@ -50,9 +50,8 @@ def schematic(network: Network) -> alt.LayerChart:
     layers = lines.encode(x, y, detail="stroke:N", order="order:Q") + labels.mark_text(color=GREY, fontSize=13).encode(
         x, y, text="text:N"
     )
-    return layers.properties(
-        width=_PIXELS * drawing.width, height=_PIXELS * drawing.height, view=alt.ViewBackground(stroke=None)
-    )
+    size = {"width": _PIXELS * drawing.width, "height": _PIXELS * drawing.height}
+    return layers.properties(**size, view=alt.ViewBackground(stroke=None), autosize="pad")
 
 
 def _draw(network: Network, numbers: Iterator[int]) -> _Drawing:

@@ -25,6 +25,8 @@ def axis(field: str, title: str | None, log: bool = False, **scale: Any) -> dict
     # Very large and very small ticks are unreadable when they are written out.
     plain = "(abs(datum.value) >= 1e5 || (datum.value != 0 && abs(datum.value) < 1e-3)) ? format(datum.value, '~e')"
     ticks = alt.Axis(labelExpr=f"datum.label == '' ? '' : {plain} : format(datum.value, '.6~g')", tickCount=6)
+    if log:  # Only the decades get full grid lines.
+        ticks.gridOpacity = alt.ExprRef("abs(log(datum.value) / LN10 - round(log(datum.value) / LN10)) < 1e-6 ? 1 : 0.3")
     kind = (
         alt.Scale(type="log", nice=False, padding=8, **scale)
         if log

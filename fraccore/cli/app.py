@@ -25,7 +25,7 @@ def _serve(options: dict[str, Any]) -> int:
         "--server.allowedHosts=127.0.0.1",
         "--server.allowedHosts=localhost",
         "--browser.gatherUsageStats=false",
-        f"--server.maxUploadSize={MAX_BYTES // 2**20}",
+        f"--server.maxUploadSize={MAX_BYTES // 10**8 * 100}",
         f"--server.headless={options['no_browser']}",
         *([f"--server.port={options['port']}"] if options["port"] else []),
     ]

@@ -67,7 +67,7 @@ class RheologyResult(Result):
     def methods(self) -> str:
         tests = " and ".join(dict.fromkeys(measurement.test for measurement in self.data))
         opening = (
-            f"The {self.model} model, the springpot network {self.material.model.network}, was fitted to {tests} data"
+            f"The {self.model} model, of network {self.material.model.network}, was fitted to {tests} data"
         )
         if self.method == "pinn":
             return (

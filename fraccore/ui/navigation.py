@@ -18,6 +18,7 @@ PAGES = {
 _STYLE = """<style>
 .stMainBlockContainer {max-width: 84rem; padding: 4.5rem 4% 4rem}
 .katex-display {overflow: auto hidden; padding: 0.3rem 0}
+.st-key-outcome {min-height: 60vh}
 </style>"""
 
 

@@ -149,7 +149,8 @@ def _show(reader: _Reader, reading: Reading) -> None:
 
 def _described(role: str, part: Part) -> str:
     label = f"column {part.label}" if part.label.isdigit() else part.label or "as given"
-    return f"{spoken(role)}: {label}" + (f" [{part.unit}]" if part.unit not in ("", "1") else "")
+    named = label if label.casefold() == spoken(role) else f"{spoken(role)}: {label}"
+    return named + (f" [{part.unit}]" if part.unit not in ("", "1") else "")
 
 
 def _left_out(reader: _Reader, data: Measurement) -> None:

@@ -1,5 +1,6 @@
 """The frame of a job's page: data, model, result."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,10 @@ from fraccore.ui.results import one_of, summary, take_away
 from fraccore.ui.text import plain
 
 Work = Callable[[Sequence[Input], Mapping[str, Any], Monitor], list[Outcome]]
+
+_SCROLL = """<script>/* {} */
+setTimeout(() => document.getElementById("result")?.scrollIntoView({{behavior: "smooth"}}), 600)
+</script>"""
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,11 @@ class Workbench:
                 st.warning(plain(problem))
             ready = bool(inputs) and not problems
             clicked = st.button("Fit", key=f"{self.job}:fit", type="primary", width="stretch", disabled=not ready)
-        st.subheader("3. Result", anchor=False)
+        st.subheader("3. Result", anchor="result")
+        scroller = st.empty()
         if (st.session_state.pop(f"{self.job}:refit", False) or clicked) and ready:
+            # The number makes each script a new element, so that the browser runs it.
+            scroller.html(_SCROLL.format(time.monotonic()), unsafe_allow_javascript=True)
             for one in inputs:
                 require_affordable(one.data)
             task = on_device(device)(work or self.fit_each)
@@ -86,8 +94,10 @@ class Workbench:
             st.query_params.from_dict(link)
         if run is None:
             st.caption("Press Fit. No starting guess is needed.")
-        elif session.watch(self.job):
-            self._show(run.outcome, run.inputs, current, show)
+            return
+        with st.container(key="outcome"):
+            if session.watch(self.job):
+                self._show(run.outcome, run.inputs, current, show)
 
     def refit(self, **settings: Any) -> None:
         """A callback that moves the widgets of `settings` and presses Fit."""
