@@ -25,8 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
         reading.add_options(command.add_argument_group("reading the files"), name)
         fitting.add_options(command)
     for module in (fitting, reading, rheology, diffusion, discovery):
-        if hasattr(module, "add_commands"):
-            module.add_commands(commands)
+        module.add_commands(commands)
     return parser
 
 

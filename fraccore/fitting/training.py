@@ -1,4 +1,4 @@
-"""Small networks, and Adam in chunks that stay on the device."""
+"""Small networks, and their training in chunks that stay on the device."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -14,6 +14,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from fraccore.data import Monitor, Progress
 
 Model = TypeVar("Model")
+
+ADAM = optax.scale_by_adam()
 
 
 class SwishNetwork(eqx.Module):
@@ -44,18 +46,19 @@ def train(
     describe: Callable[[Model], Progress],
     monitor: Monitor,
     rates: tuple[float, float] = (2.5e-3, 2.5e-6),
+    optimiser: optax.GradientTransformation = ADAM,
     chunk: int = 250,
 ) -> tuple[Model, dict[str, np.ndarray]]:
-    """Minimise `loss(model, data, key)` by Adam, with a cosine schedule between `rates` (the paper's by default).
+    """Minimise `loss(model, data, key)` with a cosine schedule between `rates`. The defaults are the paper's.
 
     After each chunk, `describe(model)` supplies the stage, values and curves to report.
     Returns the model and the trace of "step", "loss" and those values.
     """
-    state, rows = optax.scale_by_adam().init(model), []
+    state, rows = optimiser.init(model), []
     for first in range(0, steps, chunk):
         last = min(first + chunk, steps)
-        model, state, mean_loss = _adam_steps(
-            loss, model, state, data, key, np.array([first, last, steps]), np.array(rates)
+        model, state, mean_loss = _steps(
+            loss, optimiser, model, state, data, key, np.array([first, last, steps]), np.array(rates)
         )
         seen = describe(model)
         rows.append({"step": last, "loss": float(mean_loss), **seen.values})
@@ -70,15 +73,22 @@ def named_weights(model: Any) -> Mapping[str, np.ndarray]:
 
 
 @eqx.filter_jit
-def _adam_steps(
-    loss: Callable, model: Any, state: Any, data: Any, key: PRNGKeyArray, counts: Array, rates: Array
+def _steps(
+    loss: Callable,
+    optimiser: optax.GradientTransformation,
+    model: Any,
+    state: Any,
+    data: Any,
+    key: PRNGKeyArray,
+    counts: Array,
+    rates: Array,
 ) -> tuple[Any, Any, Array]:
     first, last, total = counts
 
     def step(index: Array, carry: tuple) -> tuple:
         model, state, summed = carry
         value, gradient = jax.value_and_grad(loss)(model, data, jax.random.fold_in(key, index))
-        direction, state = optax.scale_by_adam().update(gradient, state)
+        direction, state = optimiser.update(gradient, state)
         # Written out, since Optax's schedule would compile again for each number of steps.
         rate = rates[1] + (rates[0] - rates[1]) * (1 + jnp.cos(jnp.pi * index / total)) / 2
         model = jax.tree.map(lambda value, change: value - rate.astype(value.dtype) * change, model, direction)

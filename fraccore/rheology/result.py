@@ -66,9 +66,7 @@ class RheologyResult(Result):
 
     def methods(self) -> str:
         tests = " and ".join(dict.fromkeys(measurement.test for measurement in self.data))
-        opening = (
-            f"The {self.model} model, of network {self.material.model.network}, was fitted to {tests} data"
-        )
+        opening = f"The {self.model} model, of network {self.material.model.network}, was fitted to {tests} data"
         if self.method == "pinn":
             return (
                 f"{opening} by a physics-informed neural network: two swish networks of 2 x 20 for stress and strain, "

@@ -30,6 +30,7 @@ class MasterCurve:
     log_shifts: tuple[Estimate, ...]  # log10 a
     laws: tuple[ShiftLaw, ...]  # the better first
     misfit: float  # RMS relative distance of the points from one smooth curve
+    storage_only: bool = False  # whether the loss modulus failed to superpose, and so had no say
 
     @property
     def temperatures(self) -> list[float]:
@@ -47,7 +48,12 @@ class MasterCurve:
             f"{len(self.isotherms)} isotherms span {decades:.1f} decades at {self.reference:.4g} °C, and superpose to "
             f"{100 * self.misfit:.2g} % (RMS)."
         ]
-        if not self.adequate:
+        if self.storage_only:
+            lines.append(
+                "That is for the storage modulus alone: the loss modulus does not superpose, so the material may not "
+                "be thermorheologically simple, or the instrument is at its limits."
+            )
+        elif not self.adequate:
             lines.append("That is poor: the material may not be thermorheologically simple, or some points are bad.")
         for law in self.laws:
             values = ", ".join(f"{name.replace('_', ' ')} = {value}" for name, value in law.parameters.items())
@@ -56,7 +62,7 @@ class MasterCurve:
 
     @property
     def adequate(self) -> bool:
-        return self.misfit <= _TOLERABLE
+        return self.misfit <= _TOLERABLE and not self.storage_only
 
     def shift_rows(self) -> list[dict[str, float]]:
         pairs = zip(self.temperatures, self.log_shifts, strict=True)
@@ -100,8 +106,13 @@ def master_curve(isotherms: Sequence[Measurement], reference: float | None = Non
     temperatures = np.array([one.temperature for one in isotherms], float)
     anchor = len(isotherms) // 2 if reference is None else int(np.argmin(np.abs(temperatures - reference)))
     logs = [(np.log10(one.x[one.used]), np.log(one.y[one.used])) for one in isotherms]
-    moves = np.cumsum([0, *itertools.starmap(_pair_move, itertools.pairwise(logs))])
-    moves, spread, misfit = _refine(logs, moves - moves[anchor], anchor)
+    moves, spread, misfit = _superpose(logs, anchor)
+    storage_only = False
+    if misfit > _TOLERABLE and isotherms[0].test == "oscillation":
+        # A small loss modulus is the first to show an instrument's resonance, or a secondary relaxation.
+        alone = _superpose([(x, y[:, :1]) for x, y in logs], anchor)
+        if storage_only := alone[2] <= _TOLERABLE:
+            moves, spread, misfit = alone
     widths = np.linalg.norm(spread, axis=1)
     shifts = moves * (1 if isotherms[0].test == "oscillation" else -1) + 0.0
     return MasterCurve(
@@ -113,6 +124,7 @@ def master_curve(isotherms: Sequence[Measurement], reference: float | None = Non
         ),
         shift_laws(temperatures, shifts, spread, temperatures[anchor]),
         misfit,
+        storage_only,
     )
 
 
@@ -133,13 +145,15 @@ def _pair_move(fixed: _Logs, moving: _Logs) -> float:
     return min(np.linspace(x[0] - other_x[-1] + margin, x[-1] - other_x[0] - margin, 200).tolist(), key=distance)
 
 
-def _refine(logs: Sequence[_Logs], moves: np.ndarray, anchor: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Fit all moves and one spline together, by Gauss-Newton with Huber's weights.
+def _superpose(logs: Sequence[_Logs], anchor: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """Fit all moves and one spline together, by Gauss-Newton with Huber's weights, from neighbours' moves.
 
     Returns the moves, a root of their covariance that is scaled to 95 % half-widths, and the misfit.
     """
     from scipy.interpolate import BSpline
 
+    moves = np.cumsum([0, *itertools.starmap(_pair_move, itertools.pairwise(logs))])
+    moves -= moves[anchor]
     x, y = (np.concatenate(parts) for parts in zip(*logs, strict=True))
     member = np.repeat(np.eye(len(logs)), [len(one[0]) for one in logs], axis=0)
     free, weights = np.arange(len(logs)) != anchor, np.ones_like(y)

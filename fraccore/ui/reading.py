@@ -45,7 +45,8 @@ def reading_panel(upload: Upload, job: str, key: str) -> tuple[Data | None, dict
         else:
             st.error(plain(str(reader.error)))
     if reader.contents:
-        with st.expander("Columns and units", expanded=reader.data is None):
+        asks_block = isinstance(reader.error, Ambiguous) and reader.error.setting == "block"
+        with st.expander("Columns and units", expanded=reader.data is None and not asks_block):
             _settings(reader)
     return reader.data, copy.deepcopy(reader.hints)
 
@@ -174,6 +175,8 @@ def _ask(reader: _Reader, question: Ambiguous) -> None:
         reader.choose(label, setting, entry, question.choices, free=setting == "unit")
     elif setting == "axis":
         reader.write(f"What are the first and last {entry}?", setting, entry, "0 to 280")
+    elif setting == "block":
+        reader.choose("Which one is to be fitted?", setting, "", question.choices)
     elif question.choices:
         reader.choose(
             f"Which {'order of axes' if setting == 'layout' else setting} is it?", setting, "", question.choices

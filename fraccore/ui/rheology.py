@@ -24,7 +24,7 @@ from fraccore.ui.widgets import chart_grid, download, table, tool_tabs
 from fraccore.ui.workbench import View
 
 INITIAL_STATES = {
-    None: "from the data",
+    None: "zero, at rest",
     "step": "a sudden step from zero",
     "ramp": "a point on a ramp from zero",
     "offset": "an offset to subtract",

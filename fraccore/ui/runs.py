@@ -22,7 +22,7 @@ class Run:
     inputs: Any
     most_seconds: float | None = None
     began: float | None = None
-    progress: Progress = field(default_factory=lambda: Progress(0, "Starting"))
+    progress: Progress = field(default_factory=lambda: Progress(0, "Preparing"))
     history: list[dict[str, float]] = field(default_factory=list)
     outcome: Any = None
     cancelled: threading.Event = field(default_factory=threading.Event)
