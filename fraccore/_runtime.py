@@ -55,7 +55,7 @@ def cache_folder() -> Path:
 
 def keep_compiled_programs() -> None:
     """Let later processes reuse what this one compiles."""
-    folder = cache_folder() / "compiled"
+    folder = Path(jax.config.jax_compilation_cache_dir or cache_folder() / "compiled")
     try:
         # Whoever can write here can run code as this user.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -63,6 +63,7 @@ def keep_compiled_programs() -> None:
         return  # A read-only home costs speed, nothing else.
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    jax.config.update("jax_compilation_cache_max_size", 2**30)  # This also makes JAX lock the folder while it writes.
 
 
 def log_details_on_request() -> None:

@@ -14,13 +14,12 @@ import numpy as np
 from fraccore import __version__
 from fraccore.data import FraccoreError, Result
 from fraccore.files.codec import decode, encode, records_of
-from fraccore.files.limits import require_at_most
+from fraccore.files.limits import MAX_SAVED, require_at_most
 from fraccore.files.upload import Upload
 
 FORMAT = 1
 SUFFIX = ".fraccore"
 _PACKAGES = {"rheology": "fraccore.rheology", "diffusion": "fraccore.diffusion", "discover": "fraccore.discovery"}
-_MOST_UNPACKED = 4 * 2**30
 
 
 def save(result: Result, target: str | os.PathLike[str] | IO[bytes]) -> None:
@@ -59,7 +58,7 @@ def load(source: str | os.PathLike[str] | Upload) -> Result:
 
 
 def read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
-    require_at_most(sum(member.file_size for member in archive.infolist()), _MOST_UNPACKED, "bytes when unpacked")
+    require_at_most(sum(member.file_size for member in archive.infolist()), MAX_SAVED, "bytes once unpacked")
     manifest = json.loads(archive.read("fit.json"))
     if manifest["format"] > FORMAT:
         raise FraccoreError(

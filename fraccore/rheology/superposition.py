@@ -16,6 +16,7 @@ from fraccore.rheology.shift_laws import ShiftLaw, shift_laws
 
 _KNOTS_APART = 1.0  # decades
 _LEAST_OVERLAP = 0.1  # of an isotherm's range
+_TETHER = 0.1  # decades
 _TOLERABLE = 0.05
 
 _Logs = tuple[np.ndarray, np.ndarray]
@@ -152,7 +153,8 @@ def _superpose(logs: Sequence[_Logs], anchor: int) -> tuple[np.ndarray, np.ndarr
     """
     from scipy.interpolate import BSpline
 
-    moves = np.cumsum([0, *itertools.starmap(_pair_move, itertools.pairwise(logs))])
+    pairs = np.array([*itertools.starmap(_pair_move, itertools.pairwise(logs))])
+    moves = np.r_[0, np.cumsum(pairs)]
     moves -= moves[anchor]
     x, y = (np.concatenate(parts) for parts in zip(*logs, strict=True))
     member = np.repeat(np.eye(len(logs)), [len(one[0]) for one in logs], axis=0)
@@ -172,7 +174,9 @@ def _superpose(logs: Sequence[_Logs], anchor: int) -> tuple[np.ndarray, np.ndarr
             jacobians.append(slopes - weight[:, None] * basis @ (inverse @ slopes))
         errors, jacobian = np.column_stack(residuals), np.concatenate(jacobians)
         weighted = (weights * errors).T.ravel()
-        step = -np.linalg.lstsq(jacobian, weighted)[0]
+        # Untethered, isotherms that match badly would drift apart until they no longer overlap.
+        tether = np.diff(np.eye(len(logs)), axis=0)[:, free] / _TETHER
+        step = -np.linalg.lstsq(np.r_[jacobian, tether], np.r_[weighted, (np.diff(moves) - pairs) / _TETHER])[0]
         moves[free] += step * min(0.7, 0.2 / (np.abs(step).max() + 1e-300))
         noise_level = 1.48 * np.median(np.abs(errors), axis=0) + 1e-9
         weights = 1 / np.sqrt(np.maximum(np.abs(errors) / (1.5 * noise_level), 1)) / noise_level

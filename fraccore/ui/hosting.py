@@ -10,11 +10,13 @@ import streamlit as st
 from fraccore._runtime import keep_compiled_programs, log_details_on_request
 from fraccore.data import FraccoreError, Measurement
 from fraccore.files.cache import DiskCache
+from fraccore.files.limits import divide_limits
 from fraccore.samples import fill_sample_cache, warm_up
 from fraccore.ui.runs import Queue
 
 _HOSTED_SECONDS = 300
 _HOSTED_VALUES = 500_000
+_HOSTED_DIVISOR = 25
 
 
 def is_private() -> bool:
@@ -31,6 +33,7 @@ def start_server_once() -> Queue:
     if is_private():
         threading.Thread(target=warm_up, daemon=True).start()
     else:
+        divide_limits(_HOSTED_DIVISOR)
         threading.Thread(target=fill_sample_cache, args=(DiskCache("samples"), queue.give_way), daemon=True).start()
     return queue
 
