@@ -4,7 +4,7 @@ from fraccore.ui.workbench import Workbench
 bench = Workbench(
     "discover",
     "Discovery",
-    "The equation behind a field: its terms, their coefficients, and its orders in time and space, whole or fractional.",
+    "The equation behind a field: its terms, their coefficients, and its orders, whole or fractional.",
 )
 with bench.model:
     discovery.settings(bench)

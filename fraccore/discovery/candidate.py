@@ -50,6 +50,8 @@ class Candidate:
 def report(form: Objective, library: Library, fit: Fit, score: float, units: Mapping[str, str]) -> Candidate:
     """Intervals from the misfit's curvature, widened if the misfit is larger than the noise explains."""
     equation = _tidied(fit.equation, library)
+    if still := not equation.terms and form.sample.source is None:  # Nothing changes, at any order.
+        equation = Equation((), (), {"alpha": float(np.clip(1, *library.bounds["alpha"]))})
     free, weighing = library.free_orders(equation), form.weigh(equation)
     freedom = max(form.rows - len(equation.terms) - len(free), 1)
     reach = student_factor(freedom) * math.sqrt(max(fit.misfit / freedom, 1))
@@ -61,7 +63,7 @@ def report(form: Objective, library: Library, fit: Fit, score: float, units: Map
     answers = influence(free) * reach if free or equation.terms else np.zeros((0, form.rows))
     halves = dict(zip(free, np.linalg.norm(answers[len(equation.terms) :], axis=1), strict=True))
     orders = {name: _order(equation, library, name, halves.get(name, 0)) for name in equation.orders}
-    if not equation.terms and form.sample.source is None:  # Nothing changes, at any order.
+    if still:
         orders["alpha"] = Estimate(equation.alpha, *library.bounds["alpha"], note="undetermined")
     elif "alpha" not in free and not library.held("alpha"):
         # A whole alpha is reported with the range that it could have if it were free.

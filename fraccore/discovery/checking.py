@@ -45,8 +45,8 @@ class Simulation:
         return f"{sentence}; refitted to the frames before t = {self.held_out_from:.4g}, {outcome}."
 
 
-def objective_for(sample: Sample, equation: Equation) -> Objective:
-    return shooting.Shooting(sample) if shooting.suits(sample, equation.alpha) else WeakForm(sample)
+def objective_for(sample: Sample, equation: Equation, at_rest: bool = False) -> Objective:
+    return shooting.Shooting(sample) if shooting.suits(sample, equation.alpha) else WeakForm(sample, at_rest)
 
 
 def simulate_on(form: Objective, field: Field, equation: Equation, monitor: Monitor) -> Simulation:
@@ -70,7 +70,8 @@ def with_forecast(
     if kept < FEWEST_FRAMES or np.nanmin(early_values) == np.nanmax(early_values):
         return simulation
     whole = simulation.conditions
-    form = objective_for(prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0]), equation)
+    early = prepare(field.within(None, field.t[kept - 1]), whole.periodic, whole.t[0])
+    form = objective_for(early, equation, at_rest=equation.alpha > 1 and whole.rate is None)
     refitted = form.sample.scales.unscaled(polish(form, library, form.sample.scales.scaled(equation)).equation)
     values = _solution(refitted, whole.started_as(Conditions.of(form, refitted)), field, monitor)
     error = _error(values, field, first=kept)

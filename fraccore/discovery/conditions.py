@@ -38,7 +38,7 @@ class Conditions:
         scaled, shape = scales.scaled(equation), (len(sample.t), *sample.space.shape)
         values, rate = form.reconciled(scaled)
         known = sample.space.start_and_edges(values, equation.products())
-        if len(shape) == 2 and (sample.unseen or (equation.alpha > 1 and not sample.exact)):
+        if len(shape) == 2 and (sample.unseen or (rate is not None and not sample.exact)):
             known, rate = _fitted_start(sample, scaled, known, rate)
         per_time = scales.value / scales.time
         return cls(

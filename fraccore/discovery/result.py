@@ -68,6 +68,8 @@ class Discovery(Result):
             sentences.append(f"The data demand a fractional {' and '.join(fractional)}.")
         elif not self.equation.fractional_orders:
             sentences.append("The equation is classical: every order is whole.")
+        if self.equation.alpha > 1 and self.simulation and self.simulation.conditions.rate is None:
+            sentences.append("The field starts from rest as far as the data can tell, and was fitted so.")
         if self.rivals:
             sentences.append(f"The data cannot tell it from: {'; '.join(map(self.text, self.rivals))}.")
         if self.simulation:

@@ -1,5 +1,6 @@
 """Finding the equation behind a field, and solving one from a field's start."""
 
+import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -13,7 +14,7 @@ from fraccore.discovery.direct import DirectSearch
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.intake import Window, is_number, take_in
 from fraccore.discovery.library import Library
-from fraccore.discovery.polish import Fit
+from fraccore.discovery.polish import Fit, polish
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.result import Discovery
 from fraccore.discovery.sample import prepare
@@ -68,8 +69,7 @@ def discover(
         extras["evolution"], extras["trace"] = lasso.search(weak, penalty, seed, portion(monitor, 0.2, 0.8))
         pool = shooting.refit(weak) if shooting.suits(form.sample, library.bounds["alpha"][0]) else weak
         pool.simplify()
-    fit, simulation = _choose(pool, field, size, portion(monitor, 0.8, 0.9))
-    chosen = _candidate(pool, fit, field)
+    fit, chosen, simulation = _choose(pool, field, size, portion(monitor, 0.8, 0.9))
     if simulation is not None and simulation.blows_up_at is None:
         simulation = with_forecast(simulation, field, pool.library, chosen.equation, portion(monitor, 0.9, 1))
     doubts = verdict.doubts(pool, fit, simulation)
@@ -81,7 +81,7 @@ def discover(
         data=field,
         periodic=bool(periodic),
         chosen=chosen,
-        front=tuple(_candidate(pool, each, field) for each in _front(pool, fit)),
+        front=tuple(chosen if each is fit else _candidate(pool, each, field) for each in _front(pool, fit)),
         rivals=tuple(_candidate(pool, rival, field) for rival in rivals(pool, fit)),
         survival=survival(pool, seed),
         simulation=simulation,
@@ -135,7 +135,7 @@ def _front(pool: Pool, chosen: Fit) -> list[Fit]:
     return front
 
 
-def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tuple[Fit, Simulation | None]:
+def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tuple[Fit, Candidate, Simulation | None]:
     """The best equation, of `size` terms if given; but a rival in its place if only that has a solution."""
     front = {len(fit.equation.terms): fit for fit in pool.front()}
     if size is not None and size not in front:
@@ -144,11 +144,24 @@ def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tup
         )
     best = pool.ranked()[0] if size is None else front[size]
     if not best.equation.terms and field.source is None:
-        return best, None
+        return best, _candidate(pool, best, field), None
     failures = []
     for fit in [best, *(rivals(pool, best) if size is None else ())]:
-        simulation = simulate_on(pool.form, field, pool.form.sample.scales.unscaled(fit.equation), monitor)
+        form, final = _from_rest(pool, fit) or (pool.form, fit)
+        chosen = report(form, pool.library, final, pool.score(fit), field.units)
+        simulation = simulate_on(form, field, chosen.equation, monitor)
         if simulation.blows_up_at is None:
-            return fit, simulation
-        failures.append(simulation)
-    return best, failures[0]
+            return fit, chosen, simulation
+        failures.append((fit, chosen, simulation))
+    return failures[0]
+
+
+def _from_rest(pool: Pool, fit: Fit) -> tuple[WeakForm, Fit] | None:
+    """A wave fitted as starting from rest, if the data agree that it does. That halves its intervals."""
+    sample = pool.form.sample
+    if fit.equation.alpha <= 1 or sample.exact or sample.unseen:
+        return None
+    form = WeakForm(sample, at_rest=True)
+    rested, added = polish(form, pool.library, fit.equation), form.rows - pool.form.rows
+    plausible = rested.misfit - fit.misfit < pool.criterion.variance * (added + 3 * math.sqrt(2 * added))
+    return (form, rested) if plausible else None

@@ -26,18 +26,21 @@ _NEGLIGIBLE_RANK = 0.03  # The expansion sets only the weights, which need not b
 _NUDGE = 1e-4  # of an order, for finite differences
 _TYPICAL_RATE = 2.0  # in units of the record's duration
 _NEARLY = 1e-6
+_CLEARLY = 4  # standard deviations
 
 
 class WeakForm:
+    """With `at_rest`, which is for alpha > 1, one more row for each space test says that u_t starts at zero."""
+
     independent = True
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.space = sample, sample.space
+    def __init__(self, sample: Sample, at_rest: bool = False) -> None:
+        self.sample, self.space, self.at_rest = sample, sample.space, at_rest
         self._spline = Spline(sample.t)
         self._times, weights = gauss_rule(sample.t[sample.unseen :])
         self._time_tests = bumps(sample.t[sample.unseen :], sample.time_tests, self._times) * weights
-        self._average = self._time_tests @ self._spline.at(self._times)
-        self.rows = sample.time_tests * len(sample.space_tests)
+        self._average = np.pad(self._time_tests @ self._spline.at(self._times), ((0, int(at_rest)), (0, 0)))
+        self.rows = len(self._average) * len(sample.space_tests)
         self.source, self._source_covariance = np.zeros(self.rows), np.zeros(())
         if sample.source is not None and sample.source_covariance is not None:
             self.source = self._project(sample.source)
@@ -74,14 +77,15 @@ class WeakForm:
         residual = self.residual(equation, values) - self.source
         if self.sample.exact:
             # Weights that followed the equation would let it hide a misfit behind noise that is not there.
-            lower = self._neutral(equation.alpha > 1)
+            lower = self._neutral(False)
             return Weighing(lower, solve_lower(lower, residual), values)
         sensitivity = self._sensitivity(equation)
         lower = self._factor(sensitivity)
         whitened = solve_lower(lower, residual)
         values = values - self.sample.covariance.times(sensitivity.transposed(solve_lower(lower, whitened, True)))
         left = solve_lower(lower, self.time_derivative(equation.alpha, values) - self.source)
-        return Weighing(lower, whitened, values, vacuous=bool(equation.terms and left @ left < self.rows / 2))
+        vacuous = bool(equation.terms) and (left @ left < self.rows / 2 or self._still)
+        return Weighing(lower, whitened, values, vacuous=bool(vacuous))
 
     def linearise(
         self, equation: Equation, orders: tuple[str, ...], weighing: Weighing
@@ -96,10 +100,7 @@ class WeakForm:
     def reconciled(self, equation: Equation) -> tuple[Fields, Float[np.ndarray, " points"] | None]:
         """The smoothed field, moved as little as possible to satisfy `equation`; and its rate as `_caputo` sees it."""
         values = self.sample.values if self.sample.exact else self.weigh(equation, self.sample.smooth).values
-        if equation.alpha <= 1:
-            return values, None
-        slope, (start, detector) = self._spline.at(0, 1), self._singular_start(equation.alpha)
-        return values, (slope - slope @ start * detector) @ values
+        return values, None if equation.alpha <= 1 or self.at_rest else self._initial_rate(equation.alpha) @ values
 
     def with_best_coefficients(self, equation: Equation, weighing: Weighing) -> Equation:
         """Linear least squares at the equation's orders, with the weights and values of `weighing`."""
@@ -109,7 +110,13 @@ class WeakForm:
 
     def neutral_weighing(self, alpha: float) -> Weighing:
         """Weights that favour no equation of about this time order, with the smoothed field and no residual."""
-        return Weighing(self._neutral(alpha > 1), np.zeros(self.rows), self.sample.smooth)
+        return Weighing(self._neutral(alpha > 1 and not self.sample.exact), np.zeros(self.rows), self.sample.smooth)
+
+    @functools.cached_property
+    def _still(self) -> bool:
+        """Whether u_t = 0 leaves only noise. Others meet other parts of it, and may do better by luck."""
+        misfit = self.weigh(Equation((), (), {"alpha": 1.0})).misfit
+        return self.sample.source is None and misfit < self.rows + _CLEARLY * math.sqrt(2 * self.rows)
 
     def _build_neutral(self, above_one: bool) -> Float[np.ndarray, "rows rows"]:
         alpha = 0.9 + above_one
@@ -128,7 +135,6 @@ class WeakForm:
         return math.prod(map(self._of_smooth, term), start=np.ones_like(self.sample.smooth))
 
     def _partners(self, term: Term) -> list[tuple[Factor, Fields]]:
-
         return [(factor, self._smooth_product(others)) for factor, others in product_rule(term)]
 
     def _sensitivity(self, equation: Equation) -> Separable:
@@ -162,7 +168,12 @@ class WeakForm:
         power = alpha - _NEARLY * (alpha == round(alpha))  # The weight is 0 / 0 at whole orders.
         start, detector = self._singular_start(power)
         error = self._time_tests @ (1 - self._spline.caputo(self._times, power) @ start)
-        return (matrix + np.outer(error, detector)) * self.sample.scales.inertia(alpha)
+        matrix += np.outer(error, detector)
+        return np.vstack([matrix, *[self._initial_rate(alpha)] * self.at_rest]) * self.sample.scales.inertia(alpha)
+
+    def _initial_rate(self, alpha: float) -> Float[np.ndarray, " nodes"]:
+        slope, (start, detector) = self._spline.at(0, 1), self._singular_start(alpha)
+        return slope - slope @ start * detector
 
     def _singular_start(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         """t^alpha / Gamma(alpha + 1) at the nodes, and the weights that measure how much of it a series holds."""
