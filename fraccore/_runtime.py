@@ -1,4 +1,4 @@
-"""Settings of the whole process: precision, devices, folders and memory."""
+"""Settings of the whole process: precision, devices, compiled programs and memory."""
 
 import contextlib
 import ctypes
@@ -6,10 +6,12 @@ import gc
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 import jax
+
+from fraccore._folders import cache_folder, trim
 
 _MOST_PROGRAMS = 400
 
@@ -25,7 +27,7 @@ def current_device() -> jax.Device:
 
 
 def device_kinds() -> list[str]:
-    """ "gpu" if JAX sees one, and "cpu". The first is the default."""
+    """The kinds "gpu", if JAX sees one, and "cpu". The first is the default."""
     return list(dict.fromkeys([jax.default_backend(), "cpu"]))
 
 
@@ -40,30 +42,19 @@ def on_device(kind: str | None) -> Iterator[None]:
         yield
 
 
-def app_folder() -> Path:
-    """Where app.py, pages/ and sample_data/ are: beside the package in a checkout, and inside it in a wheel."""
-    package = Path(__file__).resolve().parent
-    return package / "dashboard" if (package / "dashboard").is_dir() else package.parent
-
-
-def cache_folder() -> Path:
-    """Where compiled programs and results are kept between runs."""
-    import platformdirs
-
-    return Path(os.environ.get("FRACCORE_CACHE_DIR") or platformdirs.user_cache_dir("fraccore"))
-
-
 def keep_compiled_programs() -> None:
-    """Let later processes reuse what this one compiles."""
-    folder = Path(jax.config.jax_compilation_cache_dir or cache_folder() / "compiled")
-    try:
-        # Whoever can write here can run code as this user.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return  # A read-only home costs speed, nothing else.
-    jax.config.update("jax_compilation_cache_dir", str(folder))
+    """Let later processes reuse what this one compiles, in JAX's own folder if the user has set one."""
+    if not jax.config.jax_compilation_cache_dir:
+        folder = cache_folder() / "compiled"
+        try:
+            # Whoever can write here can run code as this user.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            return  # A read-only home costs speed, nothing else.
+        trim(folder, most_bytes=2**30, most_entries=5000)
+        jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    jax.config.update("jax_compilation_cache_max_size", 2**30)  # This also makes JAX lock the folder while it writes.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")  # It compiles again.
 
 
 def log_details_on_request() -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fraccore._runtime import app_folder, keep_compiled_programs
+from fraccore._folders import app_folder
+from fraccore._runtime import keep_compiled_programs
 from fraccore.data import Field, Monitor, silent
 from fraccore.data.field import AXES
 from fraccore.files import Upload, read_field

@@ -28,6 +28,13 @@ def sample_data():
     return ROOT / "sample_data"
 
 
+@pytest.fixture(scope="session")
+def relaxation_fit(sample_data):
+    import fraccore
+
+    return next(fraccore.fit_files("rheology", [sample_data / "relaxation.csv"]))
+
+
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("FRACCORE_CACHE_DIR", str(tmp_path / "cache"))

@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from fraccore._runtime import app_folder
+from fraccore._folders import app_folder
 from fraccore.files.limits import MAX_BYTES
 
 

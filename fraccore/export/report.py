@@ -10,6 +10,7 @@ from fraccore.export.tables import readable_parameters
 
 
 def report(result: Result) -> str:
+    """The findings, parameters, figures and methods of a fit, as HTML."""
     import jinja2
     from latex2mathml.converter import convert_to_element
 

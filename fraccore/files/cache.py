@@ -16,7 +16,8 @@ from typing import Any, Protocol
 import numpy as np
 
 import fraccore
-from fraccore._runtime import cache_folder, current_device
+from fraccore._folders import cache_folder, newest_first, trim
+from fraccore._runtime import current_device
 from fraccore.data import FraccoreError, Result
 from fraccore.files.codec import encode
 from fraccore.files.saved import SUFFIX, load, read_manifest, save
@@ -93,17 +94,11 @@ class DiskCache:
             with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as part:
                 save(result, part)
             Path(part.name).replace(self.folder / f"{key}{SUFFIX}")
-        total = 0
-        for count, (path, status) in enumerate(self._newest_first(), 1):
-            total += status.st_size
-            if total > self._most_bytes or count > self._most_entries:
-                total -= status.st_size
-                with contextlib.suppress(OSError):
-                    path.unlink()
+        trim(self.folder, self._most_bytes, self._most_entries)
 
     def entries(self, most: int = 200) -> list[Entry]:
         found = []
-        for path, status in self._newest_first()[:most]:
+        for path, status in newest_first(self.folder)[:most]:
             with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
                 manifest = read_manifest(archive)
                 found.append(
@@ -112,12 +107,5 @@ class DiskCache:
         return found
 
     def clear(self) -> None:
-        for path, _ in self._newest_first():
+        for path, _ in newest_first(self.folder):
             path.unlink(missing_ok=True)
-
-    def _newest_first(self) -> list[tuple[Path, os.stat_result]]:
-        found = []
-        for path in self.folder.glob("*"):
-            with contextlib.suppress(OSError):  # Another process may have just removed it.
-                found.append((path, path.stat()))
-        return sorted(found, key=lambda entry: -entry[1].st_mtime)

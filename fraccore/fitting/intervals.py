@@ -11,9 +11,8 @@ _SIGNIFICANT = 2.6  # standard deviations; white residuals are taken for correla
 
 
 def student_factor(freedom: float) -> float:
-    """The 97.5 % point of Student's t, to 0.3 % for whole `freedom`, without the cost of importing SciPy."""
-    freedom = max(freedom, 1)
-    return 1.959964 + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 2.9956 / freedom**5.4
+    """The 97.5 % point of Student's t, to 0.1 %, by its series in 1 / freedom, without the cost of importing SciPy."""
+    return float(np.polyval([0.6733, 0.7329, 1.5895, 2.5558, 2.8225, 2.3723, 1.959964], 1 / max(freedom, 1)))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ STRESS_UNITS = {"Pa": 1.0, "kPa": 1e3, "MPa": 1e6}
 
 
 def material_card(series: PronySeries, program: str, poisson: float = 0.49, stress_unit: str = "Pa") -> str:
+    """The text that defines the series as a material in "abaqus" or "ansys"."""
     require_choice("program", program, PROGRAMS)
     require_choice("unit of stress", stress_unit, STRESS_UNITS)
     if series.unit != "Pa":

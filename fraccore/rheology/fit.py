@@ -53,7 +53,7 @@ def fit_rheology(
         window: the times (s) or angular frequencies (rad/s) to fit; either end may be None.
         start: when the loading began, on the data's clock, in s.
         fix, bound: parameters to hold, and the ranges to keep others in, in SI units.
-        imposed: "strain" or "stress", for a history. By default, the one that follows a simple programme.
+        imposed: "strain" or "stress", for a history. By default, the one nearer to clean ramps and sinusoids.
         initial: what a history's first strain is: a "step", a point on a "ramp", an "offset" or a "length".
         preload: whether a history's response has an unknown offset: "fit", "none", or "auto" to let the data say.
         recipe, steps: how the PINN is trained: "improved" or "published", and for how many steps.

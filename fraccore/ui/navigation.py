@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fraccore._runtime import app_folder
+from fraccore._folders import app_folder
 from fraccore.data import FraccoreError
 from fraccore.jobs import attempt
 from fraccore.ui.hosting import start_server_once
