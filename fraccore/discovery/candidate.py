@@ -54,7 +54,7 @@ def report(form: Objective, library: Library, fit: Fit, score: float, units: Map
         equation = Equation((), (), {"alpha": float(np.clip(1, *library.bounds["alpha"]))})
     free, weighing = library.free_orders(equation), form.weigh(equation)
     freedom = max(form.rows - len(equation.terms) - len(free), 1)
-    reach = student_factor(freedom) * math.sqrt(max(fit.misfit / freedom, 1))
+    reach = student_factor(freedom) * math.sqrt(max(form.dependence * fit.misfit / freedom, 1))
 
     def influence(orders: tuple[str, ...]) -> np.ndarray:
         """How each parameter answers to each whitened row."""

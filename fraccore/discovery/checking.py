@@ -34,6 +34,10 @@ class Simulation:
     held_out_from: float | None = None
     held_out_error: float | None = None  # from then on, of the equation refitted to the earlier frames alone
 
+    def stray(self, variance: float = 1.0) -> float:
+        """The part of the error that is not the data's noise, were that `variance` times its estimate."""
+        return math.sqrt(max(self.error**2 - variance * self.noise**2, 0))
+
     def summary(self) -> str:
         if self.blows_up_at is not None:
             return f"Solved from the data's start, the equation blows up by t = {self.blows_up_at:.4g}."
@@ -57,8 +61,10 @@ def simulate_on(form: Objective, field: Field, equation: Equation, monitor: Moni
         conditions = dataclasses.replace(conditions, steps=4 * conditions.steps)
         values = _solution(equation, conditions, field, monitor)
     lost = np.isnan(values).reshape(len(values), -1).any(1)
-    noise = form.sample.noise.level / float(np.nanstd(field.values)) * (not form.sample.exact)
-    return Simulation(conditions, values, _error(values, field), noise, float(field.t[lost][0]) if lost.any() else None)
+    error = _error(values, field)
+    # A coarse grid passes some signal for noise, but the noise cannot be more than what the solution leaves.
+    noise = min(form.sample.noise.level / float(np.nanstd(field.values)), error) * (not form.sample.exact)
+    return Simulation(conditions, values, error, noise, float(field.t[lost][0]) if lost.any() else None)
 
 
 def with_forecast(

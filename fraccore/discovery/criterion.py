@@ -12,7 +12,7 @@ from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
 from fraccore.discovery.terms import U
 
-ORDER_CHARGE = 6.0  # Noise alone frees a whole order about once in a hundred.
+ORDER_CHARGE = 8.0  # Noise alone frees a whole order about once in two hundred.
 TIE = 6.0  # Scores closer than this do not tell two equations apart.
 
 
@@ -20,9 +20,7 @@ TIE = 6.0  # Scores closer than this do not tell two equations apart.
 class Criterion:
     library: Library
     term_charge: float
-    rate_charge: (
-        float  # for the initial rate that alpha > 1 leaves open, one value for each space test, at Akaike's 2 each
-    )
+    rate_charge: float  # for the initial rate that alpha > 1 leaves open: Akaike's 2 for each space test
     explicable: float  # the largest misfit that noise explains
     knee: float  # the misfit beyond which only a logarithm counts
     tempering: float  # the scale of that logarithm
@@ -34,8 +32,8 @@ class Criterion:
         term_charge = math.log(count) + 4  # BIC's, and more because each term is the best of dozens
         # Two standard deviations of chi-squared, and of the noise's estimated variance.
         explicable = rows * (1.03 + 2 * math.sqrt(2 / rows + 8 / count))
-        # Beyond the noise, a term must remove about two thirds of the excess. Dependent rows count as a third as many.
-        knee, tempering = (explicable, 12.0) if form.independent else (0.0, rows / 2)
+        # Beyond the noise, a term must remove about two thirds of the excess. Dependent rows are never just noise.
+        knee, tempering = (explicable, 12.0) if form.dependence == 1 else (0.0, 1.5 * rows / form.dependence)
         return cls(library, term_charge, 2 * len(form.sample.space_tests), explicable, knee, tempering)
 
     def exploring(self) -> Self:
@@ -50,7 +48,7 @@ class Criterion:
 
     def charge(self, equation: Equation) -> float:
         # Between equals, this prefers fewer derivative factors, then fewer factors, then lower orders.
-        plainness = sum(0.1 if f == U else 1 + 0.05 * float(f.order) for term in equation.products() for f in term)
+        plainness = sum(0.1 if f == U else 1 + 0.4 * float(f.order) for term in equation.products() for f in term)
         orders = ORDER_CHARGE * len(self.library.free_orders(equation))
         return self.term_charge * len(equation.terms) + orders + self.rate_charge * (equation.alpha > 1) + plainness
 

@@ -41,6 +41,8 @@ class DirectSearch:
         self.pool.calibrate(self._base())
         self._complete(leads)
         self._add_equivalents()
+        if not self.form.sample.exact:
+            self.pool.discount_luck()
 
     def _open(self, branch: Range) -> None:
         """The first round, before any equation is known: the smoothed field, weighed as for a plain decay."""
@@ -93,7 +95,7 @@ class DirectSearch:
         own, offered = np.split(self.form.columns([*best.products(), *others], smooth), [len(best.terms)], 1)
         overlaps, squares = own.T @ offered, (offered**2).sum(0)
         for index, other in np.argwhere(overlaps**2 > _PARALLEL * np.outer((own**2).sum(0), squares)):
-            pairs = list(zip(best.terms, best.coefficients, strict=True))
+            pairs = best.pairs()
             pairs[index] = others[other], best.coefficients[index] * overlaps[index, other] / squares[other]
             if self.library.allows((equation := collected(pairs, best.orders)).terms):
                 self.pool.add(equation)

@@ -35,9 +35,12 @@ class Equation:
     def fractional_orders(self) -> tuple[str, ...]:
         return ("alpha",) * (self.alpha not in WHOLE_TIME_ORDERS) + named_orders(*self.terms)
 
+    def pairs(self) -> list[tuple[Term, float]]:
+        return list(zip(self.terms, self.coefficients, strict=True))
+
     def spelled(self) -> dict[str, float]:
         """The coefficients, by the spelling of their terms."""
-        return dict(zip(map(spell, self.terms), self.coefficients, strict=True))
+        return {spell(term): coefficient for term, coefficient in self.pairs()}
 
     def products(self) -> list[Term]:
         """The terms, with numbers for their orders."""

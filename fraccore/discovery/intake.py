@@ -1,6 +1,7 @@
 """Checking a field and the settings that describe it, before any work is done."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping
 from numbers import Real
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fraccore.data import Field, FraccoreError
+from fraccore.discovery.noise import estimate_noise
 from fraccore.discovery.periodicity import without_repeated_edge
 from fraccore.discovery.sample import FEWEST_FRAMES
 
@@ -17,6 +19,7 @@ Window = tuple[float | None, float | None]
 _FEWEST_POINTS = 8
 _LONGEST_AXIS = 4096
 _MOST_VALUES = 30_000_000
+_SPIKE = 5.0  # standard deviations of the noise
 _LEAST_KNOWN = 0.2  # of the values, and of the source
 
 
@@ -40,7 +43,7 @@ def take_in(
         field = field.within(*window)
     field = _without_empty_frames(field)
     _require_size(field)
-    return without_repeated_edge(field) if periodic else field, began
+    return _without_spikes(without_repeated_edge(field) if periodic else field), began
 
 
 def is_number(value: Any) -> bool:
@@ -53,6 +56,25 @@ def _without_empty_frames(field: Field) -> Field:
         return field
     source = None if field.source is None else field.source[seen]
     return dataclasses.replace(field, t=field.t[seen], values=field.values[seen], source=source)
+
+
+def _without_spikes(field: Field) -> Field:
+    """Leave out single values, such as hot pixels, that stand far outside the range of their neighbours."""
+    values = field.values
+    padded, inside = np.pad(values, 1, constant_values=np.nan), (slice(1, -1),) * values.ndim
+    (low, high), count = np.full((2, *values.shape), np.nan), np.zeros(values.shape, np.int8)
+    for axis, shift in itertools.product(range(values.ndim), (-1, 1)):
+        neighbours = np.roll(padded, shift, axis)[inside]
+        low, high, count = np.fmin(low, neighbours), np.fmax(high, neighbours), count + np.isfinite(neighbours)
+    beyond = np.maximum(values - high, low - values)
+    lone = (count > values.ndim) & (beyond > np.maximum(2 * (high - low), 0.1 * np.nanstd(values)))
+    lone[0] = False  # A process may well start from a point.
+    if lone.any():
+        lone &= beyond > _SPIKE * np.sqrt(estimate_noise(values, [field.t, *field.space], 0).variance)
+    if not lone.any():
+        return field
+    note = f"Spikes far outside their neighbours and the noise were left out: {lone.sum()} of {lone.size} values."
+    return dataclasses.replace(field, values=np.where(lone, np.nan, values), notes=(*field.notes, note))
 
 
 def _require_size(field: Field) -> None:

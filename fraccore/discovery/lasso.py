@@ -228,6 +228,6 @@ def _prune(pool: Pool[WeakForm], equation: Equation) -> None:
         weighing = form.weigh(equation)
         slopes = form.linearise(equation, pool.library.free_orders(equation), weighing)[1]
         errors = np.linalg.norm(pseudo_inverse(slopes), axis=1)[: len(equation.terms)]
-        pairs = list(zip(equation.terms, equation.coefficients, strict=True))
+        pairs = equation.pairs()
         del pairs[int(np.argmin(np.abs(equation.coefficients) / np.maximum(errors, 1e-300)))]
         equation = form.with_best_coefficients(collected(pairs, equation.orders), weighing)

@@ -35,7 +35,7 @@ class Objective(Protocol):
 
     sample: Sample
     rows: int
-    independent: bool  # whether the whitened rows of a good equation are
+    dependence: float  # how many whitened rows of a good equation are worth one independent row
 
     def weigh(self, equation: Equation, values: Fields | None = None) -> Weighing:
         """The residual of the data, or of other `values`."""

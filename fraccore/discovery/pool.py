@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from fraccore.discovery.criterion import Criterion
+from fraccore.discovery.criterion import TIE, Criterion
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
@@ -55,6 +55,24 @@ class Pool(Generic[Form]):
             tried = self._kind(best.equation)
             for equation in simpler_forms(best.equation, self.library):
                 self.add(equation, steps=3)
+
+    def discount_luck(self) -> None:
+        """Two equations that the signal obeys alike still meet different parts of the noise.
+
+        So what speaks against one that is no larger than the best is at most its misfit on the best one's signal.
+        """
+        form, best, criterion = self.form, self.ranked()[0], self.criterion
+        alike = [
+            (kind, fit)
+            for kind, fit in self._fits.items()
+            if best.misfit < fit.misfit < criterion.variance * criterion.explicable
+            and criterion.charge(fit.equation) < criterion.charge(best.equation) + TIE
+            and (fit.equation.alpha > 1) == (best.equation.alpha > 1)
+        ]
+        signal = form.reconciled(best.equation)[0] if alike else None
+        for kind, fit in alike:
+            misfit = min(fit.misfit, best.misfit + form.weigh(fit.equation, signal).misfit)
+            self._fits[kind] = dataclasses.replace(fit, misfit=misfit)
 
     def elaborates(self, fit: Fit) -> bool:
         """Whether a simpler form of `fit` is here, and better."""

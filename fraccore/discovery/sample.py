@@ -18,6 +18,7 @@ from fraccore.fitting.weak_form import cosines
 
 # Exact data still meet a discrete operator, so they count as having this much white noise, relative to their spread.
 _FIELD_FLOOR = 1e-3
+_EXACT = 1e-4  # Noise below this counts as none.
 _SOURCE_FLOOR = 1e-4
 FEWEST_FRAMES = 4
 _SPANS = 6  # of time, within each of which the noise's size depends on the place alone
@@ -48,9 +49,11 @@ class Sample:
 
 def prepare(field: Field, periodic: bool, start: float) -> Sample:
     coordinates = [field.t, *field.space]
-    floor = _FIELD_FLOOR * float(np.nanstd(field.values))
-    noise = estimate_noise(field.values, coordinates, floor)
+    spread = float(np.nanstd(field.values))
+    noise = estimate_noise(field.values, coordinates, _EXACT * spread)
     filled, doubt = fill_gaps(field.values, coordinates)
+    exact = bool(np.mean(noise.variance + doubt) < 2 * (_EXACT * spread) ** 2)
+    noise = dataclasses.replace(noise, variance=np.maximum(noise.variance, (_FIELD_FLOOR * spread) ** 2))
     axes = working_axes(
         filled, coordinates, dataclasses.replace(noise, variance=noise.variance + doubt), periodic, start
     )
@@ -85,7 +88,7 @@ def prepare(field: Field, periodic: bool, start: float) -> Sample:
         time_tests=time_tests,
         space_tests=space.test_functions(prominence, space_tests),
         noise=noise,
-        exact=bool(np.mean(noise.variance + doubt) < 2 * floor**2),
+        exact=exact,
         count=int(np.isfinite(field.values).sum()),
     )
 

@@ -13,13 +13,14 @@ from fraccore.data import Monitor, Progress
 from fraccore.discovery.covariance import Separable
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
-from fraccore.discovery.objective import Rows, Weighing, cholesky, nudged, solve_lower
+from fraccore.discovery.objective import Rows, Weighing, cholesky, nudged, pseudo_inverse, solve_lower
 from fraccore.discovery.polish import Fit
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.sample import Sample
+from fraccore.discovery.simpler import collected
 from fraccore.discovery.solver import Stepper, march
 from fraccore.discovery.space import Fields
-from fraccore.discovery.terms import Term, named_orders
+from fraccore.discovery.terms import SPACE_ORDERS, Term, named_orders
 from fraccore.discovery.weak import WeakForm
 
 _FEW_FRAMES = 8
@@ -31,6 +32,7 @@ _NO_SOLUTION = 1e4  # the whitened residual of every row, if the equation blows 
 _BEAM = 2
 _TRIED = 4  # extensions of each parent
 _NEW_ORDER = 1.6
+_STAGE = "Comparing solutions"
 
 
 def suits(sample: Sample, alpha: float) -> bool:
@@ -39,7 +41,7 @@ def suits(sample: Sample, alpha: float) -> bool:
 
 
 class Shooting:
-    independent = False  # Noise in the start and the edges leaves smooth errors in the solution.
+    dependence = 3.0  # Noise in the start and the edges leaves smooth errors in the solution.
 
     def __init__(self, sample: Sample) -> None:
         self.sample, space = sample, sample.space
@@ -109,12 +111,18 @@ def search(pool: Pool, size: int, monitor: Monitor) -> None:
         if count > max(len(pool.ranked()[0].equation.terms), size - 1, 2):
             break
         for parent in _leaders(pool, count, _BEAM):
-            monitor(Progress(count / library.max_terms, "Comparing solutions"))
-            for equation in _extensions(pool, parent):
+            for equation in _variations(pool, parent):
+                monitor(Progress(0.6 * count / library.max_terms, _STAGE))
                 pool.add(equation, steps=3)
         for fit in _leaders(pool, count + 1, _TRIED):
             pool.add(fit.equation, steps=6)
+    best = pool.ranked()[0]
+    for index in range(len(best.equation.terms)):  # Its rivals are mostly one swap away.
+        for equation in _variations(pool, best, replace=index):
+            monitor(Progress(0.6 + 0.3 * index / len(best.equation.terms), _STAGE))
+            pool.add(equation)
     for fit in pool.ranked()[:_TRIED]:
+        monitor(Progress(0.9, _STAGE))
         if library.reaches_whole(library.bounds["alpha"]) and fit.equation.alpha == 1:
             alpha = max(0.9, library.bounds["alpha"][0])
             pool.add(dataclasses.replace(fit.equation, orders={**fit.equation.orders, "alpha": alpha}), steps=6)
@@ -125,25 +133,25 @@ def _leaders(pool: Pool, size: int, count: int) -> list[Fit]:
     return [fit for fit in pool.ranked() if len(fit.equation.terms) == size][:count]
 
 
-def _extensions(pool: Pool, parent: Fit) -> list[Equation]:
-    """`parent` with each of the terms whose first-order effect on the solution removes most misfit."""
-    library, equation = pool.library, parent.equation
-    orders = {name: _new_order(library, name) for name in ("beta", "gamma")} | dict(equation.orders)
-
-    def extended(*terms: Term) -> Equation:
-        named = {name: orders[name] for name in ("alpha", *named_orders(*equation.terms, *terms))}
-        return Equation(equation.terms + terms, equation.coefficients + (0.0,) * len(terms), named)
-
+def _variations(pool: Pool, parent: Fit, replace: int | None = None) -> list[Equation]:
+    """`parent` with another term, or with one in place of term `replace`: the best few to first order."""
+    library, equation, count = pool.library, parent.equation, len(parent.equation.terms)
+    orders = {name: _new_order(library, name) for name in SPACE_ORDERS} | dict(equation.orders)
     # Higher derivatives would need more of the edges than the parent's solution uses, and products of
     # fractional derivatives more than few frames can show.
     offered = [t for t in library.terms if t not in equation.terms and _modest(t, library.interchangeable)]
-    weighing, count = pool.form.weigh(equation), len(equation.terms)
-    slopes = pool.form.linearise(extended(*offered), (), weighing)[1]
-    basis = np.linalg.qr(slopes[:, :count])[0]
-    novel = slopes[:, count:] - basis @ (basis.T @ slopes[:, count:])
-    gains = (weighing.residual @ novel) ** 2 / np.maximum((novel**2).sum(0), 1e-300)
-    scores = pool.criterion.tempered(parent.misfit - gains) + [pool.criterion.charge(extended(t)) for t in offered]
-    return [extended(offered[index]) for index in np.argsort(scores)[:_TRIED]]
+    widest, weighing = collected([*equation.pairs(), *((t, 0.0) for t in offered)], orders), pool.form.weigh(equation)
+    slopes = pool.form.linearise(widest, (), weighing)[1]
+    target = slopes[:, :count] @ equation.coefficients - weighing.residual
+    scored = []
+    for index in range(count, len(widest.terms)):
+        members = [*(each for each in range(count) if each != replace), index]
+        coefficients = pseudo_inverse(slopes[:, members]) @ target
+        misfit = np.sum((slopes[:, members] @ coefficients - target) ** 2)
+        start = [widest.coefficients[each] for each in members] if replace is None else coefficients.tolist()
+        varied = collected(zip((widest.terms[each] for each in members), start, strict=True), orders)
+        scored.append((pool.criterion.score(varied, misfit), index, varied))
+    return [varied for *_, varied in sorted(scored)[:_TRIED] if library.allows(varied.terms)]
 
 
 def _modest(term: Term, interchangeable: bool) -> bool:

@@ -12,7 +12,7 @@ _NEAR = 0.35  # Orders further than this from a whole number, or from each other
 
 def simpler_forms(equation: Equation, library: Library) -> list[Equation]:
     """`equation` with an order made whole, with its two space orders made one, or without a term."""
-    pairs, orders = list(zip(equation.terms, equation.coefficients, strict=True)), equation.orders
+    pairs, orders = equation.pairs(), equation.orders
     forms = [collected(pairs[:index] + pairs[index + 1 :], orders) for index in range(len(pairs))]
     if len(named_orders(*equation.terms)) == 2 and abs(orders["beta"] - orders["gamma"]) < _NEAR:
         forms.append(collected(((renamed(term, {"gamma": "beta"}), c) for term, c in pairs), orders))
@@ -21,7 +21,7 @@ def simpler_forms(equation: Equation, library: Library) -> list[Equation]:
 
 def rounder_forms(equation: Equation, library: Library, near: float) -> Iterator[Equation]:
     """`equation` with each order that is `near` a whole number made whole."""
-    pairs, orders = list(zip(equation.terms, equation.coefficients, strict=True)), equation.orders
+    pairs, orders = equation.pairs(), equation.orders
     for name in library.free_orders(equation):
         whole, (low, high) = max(round(orders[name]), int(name == "alpha")), library.bounds[name]
         if abs(orders[name] - whole) > near or not (low <= whole <= high or (whole, low) == (0, WIDEST[0])):

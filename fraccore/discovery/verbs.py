@@ -1,6 +1,5 @@
 """Finding the equation behind a field, and solving one from a field's start."""
 
-import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 from fraccore.data import Field, FraccoreError, Monitor, Progress, portion, silent
 from fraccore.data.errors import require_choice
 from fraccore.discovery import lasso, shooting, verdict
-from fraccore.discovery.candidate import Candidate, report
 from fraccore.discovery.checking import Simulation, objective_for, simulate_on, with_forecast
+from fraccore.discovery.choice import candidate_of, choose, front
 from fraccore.discovery.direct import DirectSearch
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.intake import Window, is_number, take_in
 from fraccore.discovery.library import Library
-from fraccore.discovery.polish import Fit, polish
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.result import Discovery
 from fraccore.discovery.sample import prepare
@@ -64,25 +62,27 @@ def discover(
         library = shooting.first_order(library)
     pool, extras = _direct(form, library, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.2)), {}
     if method == "lasso":
-        extras["direct"] = _candidate(pool, pool.ranked()[0], field)
+        extras["direct"] = candidate_of(pool, pool.ranked()[0], field)
         weak = Pool(form, lasso.widened(library))
         extras["evolution"], extras["trace"] = lasso.search(weak, penalty, seed, portion(monitor, 0.2, 0.8))
         pool = shooting.refit(weak) if shooting.suits(form.sample, library.bounds["alpha"][0]) else weak
         pool.simplify()
-    fit, chosen, simulation = _choose(pool, field, size, portion(monitor, 0.8, 0.9))
+    answer = choose(pool, field, size, portion(monitor, 0.8, 0.9))
+    fit, chosen, simulation = answer.fit, answer.candidate, answer.simulation
     if simulation is not None and simulation.blows_up_at is None:
         simulation = with_forecast(simulation, field, pool.library, chosen.equation, portion(monitor, 0.9, 1))
     doubts = verdict.doubts(pool, fit, simulation)
+    advice = verdict.advice(field, periodic, chosen.equation, simulation, bool(doubts))
     return Discovery(
         method=method,
         parameters=chosen.parameters(),
         adequate=not doubts,
-        warnings=(*field.notes, *doubts, *verdict.advice(field, periodic, chosen.equation, simulation, bool(doubts))),
+        warnings=(*field.notes, *doubts, *answer.notes, *advice),
         data=field,
         periodic=bool(periodic),
         chosen=chosen,
-        front=tuple(chosen if each is fit else _candidate(pool, each, field) for each in _front(pool, fit)),
-        rivals=tuple(_candidate(pool, rival, field) for rival in rivals(pool, fit)),
+        front=tuple(chosen if each is fit else candidate_of(pool, each, field) for each in front(pool, fit)),
+        rivals=tuple(candidate_of(pool, rival, field) for rival in rivals(pool, fit)),
         survival=survival(pool, seed),
         simulation=simulation,
         **extras,
@@ -119,49 +119,3 @@ def _direct(form: WeakForm, library: Library, size: int, monitor: Monitor) -> Po
     solved = shooting.refit(pool)
     shooting.search(solved, size, portion(monitor, 0.3, 1))
     return solved
-
-
-def _candidate(pool: Pool, fit: Fit, field: Field) -> Candidate:
-    return report(pool.form, pool.library, fit, pool.score(fit), field.units)
-
-
-def _front(pool: Pool, chosen: Fit) -> list[Fit]:
-    """The best equation of each size, as far as more terms still fit better."""
-    front: list[Fit] = []
-    for fit in pool.front():
-        surplus = len(fit.equation.terms) - len(chosen.equation.terms)
-        if surplus <= 0 or fit.misfit < front[-1].misfit:
-            front.append(fit if surplus else chosen)
-    return front
-
-
-def _choose(pool: Pool, field: Field, size: int | None, monitor: Monitor) -> tuple[Fit, Candidate, Simulation | None]:
-    """The best equation, of `size` terms if given; but a rival in its place if only that has a solution."""
-    front = {len(fit.equation.terms): fit for fit in pool.front()}
-    if size is not None and size not in front:
-        raise FraccoreError(
-            f"No equation of {size} terms was fitted: choose a size among {', '.join(map(str, front))}."
-        )
-    best = pool.ranked()[0] if size is None else front[size]
-    if not best.equation.terms and field.source is None:
-        return best, _candidate(pool, best, field), None
-    failures = []
-    for fit in [best, *(rivals(pool, best) if size is None else ())]:
-        form, final = _from_rest(pool, fit) or (pool.form, fit)
-        chosen = report(form, pool.library, final, pool.score(fit), field.units)
-        simulation = simulate_on(form, field, chosen.equation, monitor)
-        if simulation.blows_up_at is None:
-            return fit, chosen, simulation
-        failures.append((fit, chosen, simulation))
-    return failures[0]
-
-
-def _from_rest(pool: Pool, fit: Fit) -> tuple[WeakForm, Fit] | None:
-    """A wave fitted as starting from rest, if the data agree that it does. That halves its intervals."""
-    sample = pool.form.sample
-    if fit.equation.alpha <= 1 or sample.exact or sample.unseen:
-        return None
-    form = WeakForm(sample, at_rest=True)
-    rested, added = polish(form, pool.library, fit.equation), form.rows - pool.form.rows
-    plausible = rested.misfit - fit.misfit < pool.criterion.variance * (added + 3 * math.sqrt(2 * added))
-    return (form, rested) if plausible else None

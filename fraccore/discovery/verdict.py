@@ -1,7 +1,5 @@
 """What a user must be told about an equation before trusting it."""
 
-import math
-
 from fraccore.data import Field
 from fraccore.discovery.checking import Simulation
 from fraccore.discovery.equation import Equation
@@ -23,9 +21,9 @@ def doubts(pool: Pool, fit: Fit, simulation: Simulation | None) -> list[str]:
         return ["The field changes, but no equation in the library describes how: a term or a source may be missing."]
     if simulation.blows_up_at is not None:
         return ["The equation has no solution over the whole record, so do not use it to predict."]
-    if unexplained > 1 and _stray(simulation, criterion.variance) > max(_MATTERS, simulation.noise / 2):
+    if unexplained > 1 and simulation.stray(criterion.variance) > max(_MATTERS, simulation.noise / 2):
         return [
-            f"The equation leaves a systematic misfit of {100 * _stray(simulation):.0f} % of the field's spread, so "
+            f"The equation leaves a systematic misfit of {100 * simulation.stray():.0f} % of the field's spread, so "
             "its intervals are too narrow: a term, a source or an earlier start may be missing."
         ]
     return []
@@ -40,14 +38,9 @@ def advice(
     nonlocal_terms = any(factor.operator in FRACTIONAL for term in equation.terms for factor in term)
     if not periodic and (nonlocal_terms or doubtful) and looks_periodic(field):
         sentences.append("The field looks periodic. If it is, say so: that changes its fractional derivatives.")
-    if simulation and not doubtful and _stray(simulation) > max(3 * _MATTERS, simulation.noise):
+    if simulation and not doubtful and simulation.stray() > max(3 * _MATTERS, simulation.noise):
         sentences.append(
             "The equation holds throughout the record, yet its solution strays from the data: it amplifies the "
             "noise in its start, as chaotic and unstable equations do."
         )
     return sentences
-
-
-def _stray(simulation: Simulation, variance: float = 1.0) -> float:
-    """The part of the solution's error that is not the data's noise."""
-    return math.sqrt(max(simulation.error**2 - variance * simulation.noise**2, 0))

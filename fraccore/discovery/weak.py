@@ -32,7 +32,7 @@ _CLEARLY = 4  # standard deviations
 class WeakForm:
     """With `at_rest`, which is for alpha > 1, one more row for each space test says that u_t starts at zero."""
 
-    independent = True
+    dependence = 1.0
 
     def __init__(self, sample: Sample, at_rest: bool = False) -> None:
         self.sample, self.space, self.at_rest = sample, sample.space, at_rest
