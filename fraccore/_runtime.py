@@ -22,7 +22,7 @@ def enable_float64() -> None:
 
 
 def current_device() -> jax.Device:
-    chosen = jax.config.jax_default_device
+    chosen = jax.config.values["jax_default_device"]
     return chosen if isinstance(chosen, jax.Device) else jax.devices(chosen)[0]
 
 
@@ -44,7 +44,7 @@ def on_device(kind: str | None) -> Iterator[None]:
 
 def keep_compiled_programs() -> None:
     """Let later processes reuse what this one compiles, in JAX's own folder if the user has set one."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         folder = cache_folder() / "compiled"
         try:
             # Whoever can write here can run code as this user.

@@ -65,9 +65,9 @@ def fit_alike(
     keywords = {name: value for name, value in settings.items() if name not in ("method", "recipe", "steps")}
     outcomes = fraccore.fit_samples(samples, **keywords, monitor=monitor)
     return [
-        dataclasses.replace(one, origins=(origin,), settings=keywords | {"model": one.model})
-        if isinstance(one, Result)
-        else one
+        one
+        if isinstance(one, FraccoreError)
+        else dataclasses.replace(one, origins=(origin,), settings=keywords | {"model": one.model})
         for one, origin in zip(outcomes, origins, strict=True)
     ]
 

@@ -1,7 +1,6 @@
 """The synthetic samples that each page opens on."""
 
 import functools
-import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,9 +12,9 @@ import numpy as np
 from fraccore._folders import app_folder
 from fraccore._runtime import keep_compiled_programs
 from fraccore.data import Field, Monitor, silent
-from fraccore.data.field import AXES
 from fraccore.files import Upload, read_field
 from fraccore.files.cache import Cache, DiskCache
+from fraccore.files.npz import to_npz
 from fraccore.jobs import JOBS, attempt, fit_file
 
 
@@ -60,15 +59,12 @@ def warm_up() -> None:
 
 @functools.lru_cache(maxsize=8)
 def _noisy(file: str, on: str, percent: int) -> Upload:
-    clean = Field.of(read_field(sample_file(file)))  # type: ignore[arg-type]
+    clean = Field.of(read_field(sample_file(file)))
     arrays = {"u": clean.values} | ({} if clean.source is None else {"source": clean.source})
     name = "source" if on == "source" else "u"
     noise = np.random.default_rng(0).standard_normal(clean.values.shape)
     arrays[name] = arrays[name] + percent / 100 * np.nanstd(arrays[name]) * noise
-    np.savez(
-        content := io.BytesIO(), allow_pickle=False, t=clean.t, **dict(zip(AXES, clean.space, strict=False)), **arrays
-    )
-    return Upload(f"{Path(file).stem}-noise{percent}.npz", content.getvalue())
+    return Upload(f"{Path(file).stem}-noise{percent}.npz", to_npz(clean.t, clean.space, **arrays))
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def march(
     `inputs` is a pytree with one row for each step.
     """
     rates, weights = exponential_sum(1 - jnp.asarray(order), mesh.shortest, 1.0, mesh.tolerance)
-    coefficients = _coefficients(jnp.diff(jnp.asarray(mesh.times, float)), order, rates)
+    coefficients = _coefficients(jnp.diff(jnp.asarray(mesh.times, float)), jnp.asarray(order), rates)
     weights, coefficients = jax.tree.map(lambda array: array.astype(start.dtype), (weights, coefficients))
     column = (-1,) + (1,) * start.ndim
 
@@ -78,7 +78,7 @@ def march(
     return jnp.concatenate([start[None], states])
 
 
-def _coefficients(steps: Array, order: ArrayLike, rates: Array) -> tuple[Array, ...]:
+def _coefficients(steps: Array, order: Array, rates: Array) -> tuple[Array, ...]:
     """What this step's change and the last one's add to the derivative, and to each exponential's memory.
 
     Within a step, u is the parabola through its ends and the node before; in the first step, a line.

@@ -71,28 +71,23 @@ def profile_chart(result: DiffusionResult, frame: int | None = None) -> alt.Laye
     solution = result.solution
     change = np.where(np.isfinite(solution.measured).any(0), np.ptp(solution.fitted, axis=0), 0)
     _, *line = np.unravel_index(change.argmax(), change.shape)
+    along_line: tuple[Any, ...] = (..., *line)
     count = len(solution.t)
+    measured, fitted = solution.measured[along_line], solution.fitted[along_line]
     spread = np.rint(np.linspace(0, 1, _PROFILES) ** 2 * (count - 1)) if count > _PROFILES else range(count)
     names = {int(i): f"t = {solution.t[int(i)]:.4g}" for i in (spread if frame is None else [frame])}
     rows = pd.concat(
-        pd.DataFrame(
-            {"x": solution.space[0], "data": solution.measured[i, :, *line], "fit": solution.fitted[i, :, *line]}
-        ).assign(series=name)
+        pd.DataFrame({"x": solution.space[0], "data": measured[i], "fit": fitted[i]}).assign(series=name)
         for i, name in names.items()
     )
     titles = _axis_titles(result)
     place = [f"{name} = {x[i]:.3g}" for name, x, i in zip(result.axes[1:], solution.space[1:], line, strict=True)]
     title = ", ".join([*place, *([] if frame is None else names.values())])
     base = alt.Chart(rows).encode(x=alt.X(**axis("x", titles[0])), color=series_colour(list(names.values())))
-    ends = {
-        "domain": [
-            float(f(np.r_[solution.measured[:, :, *line], solution.fitted[:, :, *line]]))
-            for f in (np.nanmin, np.nanmax)
-        ]
-    }
+    ends = np.nanpercentile(np.r_[measured, fitted], [0, 100]).tolist()
     amount = label("c", result.diffusivity.x_unit)
-    points = base.mark_point(size=16, filled=True, opacity=0.55).encode(y=alt.Y(**axis("data", amount, **ends)))
-    lines = base.mark_line().encode(y=alt.Y(**axis("fit", amount, **ends)))
+    points = base.mark_point(size=16, filled=True, opacity=0.55).encode(y=alt.Y(**axis("data", amount, domain=ends)))
+    lines = base.mark_line().encode(y=alt.Y(**axis("fit", amount, domain=ends)))
     return (points + lines).properties(height=320, title=title and f"At {title}")
 
 

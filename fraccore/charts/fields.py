@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from fraccore.charts.style import axis
+from fraccore.charts.style import axis, layered
 
 _MOST_CELLS = 56  # along each axis
 _LEVELS = 7
@@ -57,7 +57,7 @@ def contour_plot(
     if lines and min(values.shape) > 1 and not (paths := _contours(x, y, values, low, high)).empty:
         mark = alt.Chart(paths).mark_line(color="#333" if diverging else "white", strokeWidth=0.8, opacity=0.7)
         layers.append(mark.encode(across, up, detail="path:N", order="order:Q"))
-    return alt.layer(*layers).properties(title=title, height=height)
+    return layered(*layers).properties(title=title, height=height)
 
 
 def _coarse(coordinates: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fraccore.charts.schematic import schematic
-from fraccore.charts.style import GREY, PALETTE, axis, banded_lines, label, series_colour, thinned
+from fraccore.charts.style import GREY, PALETTE, axis, banded_lines, label, layered, series_colour, thinned
 from fraccore.charts.training import trace_figure
 from fraccore.data import Curve, Measurement
 from fraccore.rheology import MasterCurve, Prediction, PronySeries, RheologyResult
@@ -23,7 +23,7 @@ _MOST_SHOWN = 6  # of the tests in a joint fit
 
 
 def figures(result: RheologyResult) -> dict[str, Any]:
-    charts = {}
+    charts: dict[str, Any] = {}
     for index, test in enumerate(result.data[:_MOST_SHOWN]):
         which = f" ({test.test}, test {index + 1})" * (len(result.data) > 1)
         charts |= {f"Data and fit{which}": fit_chart(result, index), f"Residuals{which}": residual_chart(result, index)}
@@ -51,7 +51,7 @@ def fit_chart(result: RheologyResult, index: int = 0) -> alt.LayerChart:
     dropped = (test.x > 0) & ~test.used
     left_out = {str(number): (test.x[dropped], values[dropped]) for number, values in enumerate(test.y.T)}
     chart = _curves_and_points(curves, test.symbol, across, up, x, y)
-    return _markers(left_out, across, up, alt.value(GREY)) + chart if dropped.any() else chart
+    return layered(_markers(left_out, across, up, alt.value(GREY)), chart) if dropped.any() else chart
 
 
 def residual_chart(result: RheologyResult, index: int = 0) -> alt.LayerChart:
@@ -78,9 +78,9 @@ def modulus_chart(results: Mapping[str, RheologyResult], measured: Measurement |
     across, up = _log_axes("relaxation", first.data[0].symbol, first.material.unit)
     up = _framed(up, [*(curve.value for curve in curves.values()), *(values for _, values in points.values())])
     colour = series_colour([*curves, *points], [*PALETTE[: len(curves)], GREY])
-    layers = [_extrapolation(next(iter(curves.values())).x, first.covered, across)]
-    layers += [_markers(points, across, up, colour)] if points else []
-    return alt.layer(*layers, banded_lines(curves, across, up, colour))
+    shade = _extrapolation(next(iter(curves.values())).x, first.covered, across)
+    markers = [_markers(points, across, up, colour)] if points else []
+    return layered(shade, *markers, banded_lines(curves, across, up, colour))
 
 
 def prediction_chart(prediction: Prediction, result: RheologyResult) -> alt.LayerChart:
@@ -106,7 +106,7 @@ def spectrum_chart(spectrum: Curve, series: PronySeries) -> alt.LayerChart:
     terms = _markers({"Prony terms": (series.times, series.moduli)}, across, up, colour).mark_point(
         filled=True, size=70
     )
-    return banded_lines(continuous, across, up, colour) + terms if continuous else alt.layer(terms)
+    return layered(banded_lines(continuous, across, up, colour), terms) if continuous else layered(terms)
 
 
 def master_charts(master: MasterCurve) -> list[Any]:
@@ -125,7 +125,7 @@ def master_charts(master: MasterCurve) -> list[Any]:
         alt.Chart(pd.concat(frames))
         .mark_point(size=22)
         .encode(
-            alt.X(**across | {"title": f"Reduced {across['title'].lower()}"}),
+            alt.X(**across).title(f"Reduced {across['title'].lower()}"),
             alt.Y(**up),
             alt.Color("heat:Q", title="°C", scale=alt.Scale(scheme="viridis")),
             alt.Shape("series:N", title=None, scale=alt.Scale(range=["circle", "triangle-up"])),
@@ -212,7 +212,7 @@ def _curves_and_points(
     if up["scale"].type == "log":
         up = _framed(up, [*(curve.value for curve in curves.values()), *(values for _, values in points.values())])
     lines = banded_lines(named, across, up, colour)
-    return _markers(points, across, up, colour) + lines if points else lines
+    return layered(_markers(points, across, up, colour), lines) if points else lines
 
 
 def _extrapolation(x: np.ndarray, covered: Sequence[float], across: dict[str, Any]) -> alt.LayerChart:
@@ -222,4 +222,4 @@ def _extrapolation(x: np.ndarray, covered: Sequence[float], across: dict[str, An
     )
     shade = alt.Chart(spans).mark_rect(color=GREY, opacity=0.13).encode(alt.X(**across), x2="x2:Q")
     words = alt.Chart(spans).mark_text(color=GREY, text="extrapolated", baseline="top", fontSize=11)
-    return shade + words.encode(alt.X(**across | {"field": "middle"}), y=alt.value(4))
+    return shade + words.encode(alt.X(**across).field("middle"), y=alt.value(4))

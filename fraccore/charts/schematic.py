@@ -11,7 +11,7 @@ import pandas as pd
 from fraccore.charts.style import GREY
 from fraccore.rheology.network import Group, Network, Series
 
-_SYMBOLS = {
+_SYMBOLS: dict[str, list[list[tuple[float, float]]]] = {
     "spring": [[(0, 0), (0.2, 0), *((0.25 + 0.1 * turn, 0.13 * (-1) ** turn) for turn in range(6)), (0.8, 0), (1, 0)]],
     "dashpot": [
         [(0, 0), (0.3, 0)],

@@ -26,13 +26,15 @@ def axis(field: str, title: str | None, log: bool = False, **scale: Any) -> dict
     plain = "(abs(datum.value) >= 1e5 || (datum.value != 0 && abs(datum.value) < 1e-3)) ? format(datum.value, '~e')"
     ticks = alt.Axis(labelExpr=f"datum.label == '' ? '' : {plain} : format(datum.value, '.6~g')", tickCount=6)
     if log:  # Only the decades get full grid lines.
-        ticks.gridOpacity = alt.ExprRef("abs(log(datum.value) / LN10 - round(log(datum.value) / LN10)) < 1e-6 ? 1 : 0.3")
-    kind = (
-        alt.Scale(type="log", nice=False, padding=8, **scale)
-        if log
-        else alt.Scale(**{"zero": False, "nice": False, "padding": 8} | scale)
-    )
-    return {"field": field, "type": "quantitative", "title": title, "scale": kind, "axis": ticks}
+        ticks.gridOpacity = alt.ExprRef(
+            "abs(log(datum.value) / LN10 - round(log(datum.value) / LN10)) < 1e-6 ? 1 : 0.3"
+        )
+    scale = {"nice": False, "padding": 8} | ({"type": "log"} if log else {"zero": False}) | scale
+    return {"field": field, "type": "quantitative", "title": title, "scale": alt.Scale(**scale), "axis": ticks}
+
+
+def layered(*layers: Any) -> alt.LayerChart:
+    return alt.LayerChart(layer=layers)
 
 
 def series_colour(names: Sequence[str], colours: Sequence[str] = PALETTE) -> alt.Color:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 import fraccore
+from fraccore.cli.fitting import saved_fit
 from fraccore.cli.terminal import progress_bar
 from fraccore.cli.values import number
 from fraccore.data import FraccoreError
 from fraccore.export.bundle import write_new
 from fraccore.export.tables import to_csv
+from fraccore.files.npz import to_npz
 
 HELP = "Find the time order and the diffusivity D(c) behind a concentration field."
 _MOST_FRAMES = 10_000
@@ -45,22 +47,14 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     add("--draws", type=int, default=1, metavar="N", help="at each level; default: 1")
 
 
-def _saved_fit(options: dict[str, Any]) -> Any:
-    if (result := fraccore.load(options["fit"])).job != "diffusion":
-        raise FraccoreError(f"That is a saved fit of `fraccore {result.job}`: give one of `fraccore diffusion`.")
-    return result
-
-
 def _simulate(options: dict[str, Any]) -> int:
-    from fraccore.diffusion.simulation import simulate_diffusion, to_npz
-
     if not 2 <= options["frames"] <= _MOST_FRAMES:
         raise FraccoreError(f"That is no usable number of frames: give from 2 to {_MOST_FRAMES:,}.")
-    result, out = _saved_fit(options), options["out"]
+    result, out = saved_fit(options["fit"], "diffusion"), options["out"]
     start, last = result.solution.mesh[[0, -1]]
     t = np.linspace(start, last if options["until"] is None else options["until"], options["frames"])
-    field = simulate_diffusion(result, t)
-    print("Wrote", *write_new(out.parent, out.stem, {".npz": lambda: to_npz(field)}))
+    field = fraccore.simulate_diffusion(result, t)
+    print("Wrote", *write_new(out.parent, out.stem, {".npz": lambda: to_npz(field.t, field.space, c=field.values)}))
     return 0
 
 
@@ -69,6 +63,8 @@ def _noise(options: dict[str, Any]) -> int:
 
     levels = [percent / 100 for percent in options["levels"]] if options["levels"] else LEVELS
     with progress_bar() as monitor:
-        study = noise_study(_saved_fit(options), levels, options["methods"], options["draws"], monitor)
+        study = noise_study(
+            saved_fit(options["fit"], "diffusion"), levels, options["methods"], options["draws"], monitor
+        )
     print(to_csv(study.rows()), end="")
     return 0

@@ -1,18 +1,16 @@
 """The options of `fraccore discover`."""
 
 import argparse
-import io
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import fraccore
 from fraccore.cli import reading
+from fraccore.cli.fitting import saved_fit
 from fraccore.cli.values import assignments, number, span
-from fraccore.data import FraccoreError
 from fraccore.export.bundle import write_new
 from fraccore.export.tables import to_text
+from fraccore.files.npz import to_npz
 
 HELP = "Find the time-space fractional equation behind a field."
 
@@ -60,8 +58,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def _equation(options: dict[str, Any]) -> int:
-    if (result := fraccore.load(options["fit"])).job != "discover":
-        raise FraccoreError(f"That is a saved fit of `fraccore {result.job}`: give one of `fraccore discover`.")
+    result = saved_fit(options["fit"], "discover")
 
     def alternatives() -> str:
         return to_text([result.row(candidate) for candidate in (*result.front, *result.rivals)])
@@ -81,7 +78,6 @@ def _solve(options: dict[str, Any]) -> int:
     simulation = simulate(equation, field, periodic=options["periodic"], start=options["start"])
     print(equation.text(field.source is not None), simulation.summary(), sep="\n")
     if "out" in options:
-        axes = dict(zip("xy", field.space, strict=False))
-        np.savez(content := io.BytesIO(), allow_pickle=False, t=field.t, u=simulation.values, **axes)
-        print("Wrote", *write_new(options["out"].parent, options["out"].stem, {".npz": content.getvalue}))
+        out, content = options["out"], to_npz(field.t, field.space, u=simulation.values)
+        print("Wrote", *write_new(out.parent, out.stem, {".npz": lambda: content}))
     return 0

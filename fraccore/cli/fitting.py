@@ -44,6 +44,12 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     )
 
 
+def saved_fit(path: str, job: str) -> Any:
+    if (result := load(path)).job != job:
+        raise FraccoreError(f"That is a saved fit of `fraccore {result.job}`: give one of `fraccore {job}`.")
+    return result
+
+
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", action="store_true", default=False, help="one JSON object per file, each on its own line")
@@ -138,7 +144,5 @@ def _report(result: Result) -> str:
     notes = [f"Note: {warning}" for warning in result.warnings]
     timing = "cached" if result.cached else f"{result.seconds:.1f} s"
     heading = f"{result.file} ({result.method} method, {result.device}, {timing})"
-    return (
-        "\n\n".join(filter(None, ["\n".join([heading, *result.findings()]), rows and to_text(rows), "\n".join(notes)]))
-        + "\n"
-    )
+    paragraphs = ["\n".join([heading, *result.findings()]), to_text(rows) if rows else "", "\n".join(notes)]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -9,6 +9,7 @@ import numpy as np
 
 import fraccore
 from fraccore.cli import reading
+from fraccore.cli.fitting import saved_fit
 from fraccore.cli.values import assignments, number, span
 from fraccore.data import FraccoreError
 from fraccore.export.tables import curve_rows, to_csv, to_text
@@ -73,12 +74,6 @@ def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
 
 
-def _saved_fit(options: dict[str, Any]) -> Any:
-    if (result := fraccore.load(options["fit"])).job != "rheology":
-        raise FraccoreError(f"That is a saved fit of `fraccore {result.job}`: give one of `fraccore rheology`.")
-    return result
-
-
 def _models(options: dict[str, Any]) -> int:
     from fraccore.rheology.model import CATALOGUE, Model
 
@@ -99,10 +94,13 @@ def _predict(options: dict[str, Any]) -> int:
         else:
             test = fraccore.read_measurement(test, **_given(options, *reading.KEYWORDS))
     elif "window" in options:
-        if not all(end and end > 0 for end in options["window"]):
+        low, high = options["window"]
+        if not all(end and end > 0 for end in (low, high)):
             raise FraccoreError("Give both ends of the window, each above 0.")
-        x = np.geomspace(*options["window"], 100)
-    prediction = fraccore.predict(_saved_fit(options), test, x, **_given(options, "imposed", "initial"))
+        x = np.geomspace(low, high, 100)
+    prediction = fraccore.predict(
+        saved_fit(options["fit"], "rheology"), test, x, **_given(options, "imposed", "initial")
+    )
     print(json.dumps(prediction.to_json()) if "json" in options else to_csv(curve_rows(prediction.curves)).rstrip())
     if prediction.relative_error is not None:
         print(f"The prediction is off by {100 * prediction.relative_error:.2g} %.", file=sys.stderr)
@@ -110,12 +108,17 @@ def _predict(options: dict[str, Any]) -> int:
 
 
 def _spectrum(options: dict[str, Any]) -> int:
-    print(to_csv(curve_rows({"relaxation_spectrum": fraccore.relaxation_spectrum(_saved_fit(options))})), end="")
+    print(
+        to_csv(
+            curve_rows({"relaxation_spectrum": fraccore.relaxation_spectrum(saved_fit(options["fit"], "rheology"))})
+        ),
+        end="",
+    )
     return 0
 
 
 def _prony(options: dict[str, Any]) -> int:
-    series = fraccore.prony_series(_saved_fit(options), **_given(options, "window", "tolerance"))
+    series = fraccore.prony_series(saved_fit(options["fit"], "rheology"), **_given(options, "window", "tolerance"))
     if "card" in options:
         print(fraccore.material_card(series, options["card"], **_given(options, "poisson", "stress_unit")), end="")
     else:

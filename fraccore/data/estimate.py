@@ -1,6 +1,7 @@
 """Numbers and curves with 95 % intervals."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +14,11 @@ def finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
+def typeset_number(value: float, digits: int = 4) -> str:
+    mantissa, _, exponent = f"{value:.{digits}g}".replace("inf", r"\infty").partition("e")
+    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A value with its 95 % interval. An end that the data do not bound is infinite."""
@@ -22,6 +28,12 @@ class Estimate:
     high: float
     unit: str = ""
     note: str = ""  # such as "held" or "at its bound"
+
+    @classmethod
+    def of(cls, numbers: Iterable[Any], unit: str = "", note: str = "") -> Self:
+        """From the value, the low end and the high end."""
+        value, low, high = map(float, numbers)
+        return cls(value, low, high, unit, note)
 
     @classmethod
     def held(cls, value: float, unit: str = "") -> Self:

@@ -41,7 +41,7 @@ class Field:
         settle(self, t=t, space=tuple(space), values=values, source=source)
 
     @classmethod
-    def of(cls, data: "Field | Mapping[str, Any]") -> Self:
+    def of(cls, data: "Field | Scattered | Mapping[str, Any]") -> Self:
         """`data` itself, or the field in a mapping or xarray dataset of t, x (y, z), c or u, and perhaps source."""
         if isinstance(data, cls):
             return data

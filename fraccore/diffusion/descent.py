@@ -8,6 +8,7 @@ a small quadratic in the parameters alone, which gives the step, the intervals a
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -56,7 +57,8 @@ class Problem:
 
     def cells(self, modes: np.ndarray) -> np.ndarray:
         """The values on the record's grid, without the padding."""
-        return self.model.grid.to_cells(modes)[(..., *(slice(len(x)) for x in self.record.space))]
+        inside: tuple[Any, ...] = (..., *(slice(len(x)) for x in self.record.space))
+        return self.model.grid.to_cells(modes)[inside]
 
     def curvature(self, x: np.ndarray, spread: np.ndarray) -> Curvature:
         return Curvature(self.model, x, spread, self.weights, typical_diffusivity(self.model, self.record, x))

@@ -2,15 +2,15 @@
 
 import dataclasses
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from fraccore.data import Field, FraccoreError, Monitor, Scattered, silent
 from fraccore.data.errors import require_choice
+from fraccore.data.settings import Window, require_times, require_whole
 from fraccore.diffusion.direct import fit_direct
-from fraccore.diffusion.question import Question, is_number
+from fraccore.diffusion.question import Question
 from fraccore.diffusion.result import DiffusionResult
 from fraccore.fitting.verb import verb
 
@@ -26,7 +26,7 @@ def fit_diffusion(
     diffusivity: str = "free",
     reaction: str = "none",
     edges: str = "auto",
-    window: tuple[float | None, float | None] | None = None,
+    window: Window | None = None,
     start: float | None = None,
     fix: Mapping[str, float] | None = None,
     recipe: str = "fast",
@@ -51,10 +51,9 @@ def fit_diffusion(
     question = Question(diffusivity, reaction, edges, {} if fix is None else fix)
     if method == "direct" and (recipe != "fast" or steps is not None):
         raise FraccoreError("The recipe and the steps belong to the pinn method: choose it, or leave them out.")
-    if not (steps is None or (isinstance(steps, Integral) and steps > 0)):
-        raise FraccoreError(f"The network cannot be trained for {steps!r} steps: give a whole number above 0.")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise FraccoreError(f"The seed cannot be {seed!r}: give a whole number from 0 to 4294967295.")
+    require_whole("number of steps", 1 if steps is None else steps, least=1)
+    require_whole("seed", seed)
+    require_times(window, start)
     whole = data if isinstance(data, Scattered) and method == "pinn" else Field.of(data)
     chosen, began, notes = _frames_to_fit(whole, window, start)
     if isinstance(chosen, Field) and method == "direct":
@@ -67,14 +66,9 @@ def fit_diffusion(
 
 
 def _frames_to_fit(
-    data: Field | Scattered, window: Any, start: float | None
+    data: Field | Scattered, window: Window | None, start: float | None
 ) -> tuple[Field | Scattered, float, list[str]]:
     """The frames within the window and after the start, that start, and what was assumed about it."""
-    window = (None, None) if window is None else window
-    if np.shape(window) != (2,) or not all(end is None or is_number(end) for end in window):
-        raise FraccoreError("The window must be a pair of times, low then high, either of which may be None.")
-    if not (start is None or is_number(start)):
-        raise FraccoreError(f"The start cannot be {start!r}: give the time at which the process began.")
     began, notes = float(data.t[0] if start is None else start), []
     if began >= data.t[-1] and len(data.t) > 1:
         raise FraccoreError(
@@ -82,7 +76,7 @@ def _frames_to_fit(
         )
     if early := np.count_nonzero(data.t < began):
         notes.append(f"The frames before the start were left out ({early} of {len(data.t)}).")
-    chosen = data.within(*window).within(began, None) if window != (None, None) or early else data
+    chosen = data.within(*window or (None, None)).within(began, None) if window or early else data
     if np.isfinite(chosen.values).reshape(len(chosen.t), -1).any(1).sum() < 2:
         raise FraccoreError("A single frame cannot show how anything spreads: give two or more, better five.")
     if start is None and began != 0:

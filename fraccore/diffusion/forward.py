@@ -15,8 +15,9 @@ from fraccore.data import FraccoreError
 from fraccore.data.errors import require_choice
 from fraccore.data.field import AXES
 from fraccore.diffusion import laws
-from fraccore.diffusion.grid import Axis, Grid, along_axes
+from fraccore.diffusion.grid import Axis, Grid
 from fraccore.diffusion.solver import Pointwise, evolve
+from fraccore.fitting.grids import along_axes
 
 Boundary = str | ArrayLike | Callable[[Array], ArrayLike] | tuple[ArrayLike, ArrayLike]
 

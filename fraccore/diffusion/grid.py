@@ -1,14 +1,13 @@
 """A box of cells, and the modes in which its Laplacian is diagonal."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-Cells = TypeVar("Cells", Array, np.ndarray)
+from fraccore.fitting.grids import Cells, along_axes
 
 
 class Axis(eqx.Module):
@@ -64,11 +63,3 @@ class Grid(eqx.Module):
 
     def to_cells(self, modes: Cells) -> Cells:
         return along_axes([axis.to_cells for axis in self.axes], modes)
-
-
-def along_axes(matrices: Sequence[Any], values: Cells) -> Cells:
-    """Multiply each of the last axes of `values` by its matrix."""
-    for axis, matrix in enumerate(matrices, -len(matrices)):
-        moved = values.swapaxes(axis, -1)
-        values = (moved.reshape(-1, moved.shape[-1]) @ matrix.T).reshape(*moved.shape[:-1], -1).swapaxes(axis, -1)
-    return values

@@ -18,10 +18,14 @@ from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Scales, frame_groups
 from fraccore.diffusion.result import DiffusionResult
 from fraccore.fitting.padding import bucket, pad
-from fraccore.fitting.training import named_weights, train
+from fraccore.fitting.soap import SOAP
+from fraccore.fitting.training import ADAM, named_weights, train
 
-_RECIPES = {"fast": (6_000, (2e-2, 2e-5)), "published": (100_000, (2.5e-3, 2.5e-6))}  # steps and learning rates
-_FROM_SCRATCH = 0.01  # D, in units of the box and the record's duration
+_RECIPES = {  # the steps, the first and last learning rates, and the optimiser
+    "fast": (4_000, (1e-2, 2e-5), SOAP),
+    "published": (100_000, (2.5e-3, 2.5e-6), ADAM),
+}
+_FROM_SCRATCH = 1 / 16  # D = 1 in the network's own coordinates, in which the box has side 4
 _APART = 0.05  # in α
 
 
@@ -52,7 +56,7 @@ def fit_pinn(
         return Progress(0, "Training the networks", {"alpha": values["alpha"]}, {"diffusivity": curve})
 
     first_key, key = jax.random.split(jax.random.key(seed))
-    usual_steps, rates = _RECIPES[recipe]
+    usual_steps, rates, optimiser = _RECIPES[recipe]
     networks, trace = train(
         loss,
         _initial(len(centre), first_key),
@@ -62,6 +66,7 @@ def fit_pinn(
         describe=describe,
         monitor=portion(monitor, share, 1),
         rates=rates,
+        optimiser=optimiser,
     )
     fitted = _fitted(networks, series, direct, scales, centre)
     return dataclasses.replace(

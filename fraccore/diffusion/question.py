@@ -1,13 +1,11 @@
 """What the user asked for, checked once."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 from fraccore.data import FraccoreError
 from fraccore.data.errors import require_choice
+from fraccore.data.settings import is_number
 from fraccore.diffusion.laws import REACTIONS
 
 DIFFUSIVITIES = ("free", "constant")
@@ -48,7 +46,3 @@ class Question:
     @property
     def constant(self) -> bool:
         return self.diffusivity == "constant" or "D" in self.held
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.data import Field, FraccoreError
-from fraccore.diffusion.grid import along_axes
+from fraccore.fitting.grids import along_axes
 from fraccore.fitting.noise import Noise, estimate_noise
 
 MOST_FRAMES = 64

@@ -1,7 +1,6 @@
 """What a fitted model predicts, within its data and beyond them."""
 
 import functools
-import io
 from typing import Any
 
 import jax.numpy as jnp
@@ -50,13 +49,6 @@ def simulate_diffusion(result: DiffusionResult, t: Float[ArrayLike, " times"], s
     total = (1 - immobile) * np.asarray(mobile) + immobile * solution.mobile[0]
     frames = brightness * (total - offset) + offset + solution.background
     return Field(t, solution.space, frames, units=result.data.units, name=result.data.name)
-
-
-def to_npz(field: Field) -> bytes:
-    """The field as a file that `read_field` reads back."""
-    axes = dict(zip(AXES, field.space, strict=False))
-    np.savez(content := io.BytesIO(), allow_pickle=False, t=field.t, c=field.values, **axes)
-    return content.getvalue()
 
 
 def _interpolate(x: np.ndarray, y: np.ndarray, c: Array) -> Array:

@@ -69,9 +69,9 @@ def diffusivity_curve(
 ) -> Curve:
     """D(c) over the scaled concentrations `covered`. The band is that of D × duration^α."""
     c = np.linspace(*covered, _CURVE_POINTS)
-    values = _diffusivities(known, record, laws.shape_basis(c - record.span[0]))
+    value, low, high = _diffusivities(known, record, laws.shape_basis(c - record.span[0]))
     names = unit_names(units, known.value[ALPHA])
-    return Curve(c * record.scales.amount, *values, names["amount"], names["D"])
+    return Curve(c * record.scales.amount, value, low, high, names["amount"], names["D"])
 
 
 def estimates(
@@ -83,12 +83,12 @@ def estimates(
 
     def linear(index: int, scale: float, unit: str = "", least: float = -math.inf, most: float = math.inf) -> Estimate:
         ends = np.clip(known.value[index] + known.half_width(index) * np.array([0, -1, 1]), least, most)
-        return Estimate(*map(float, scale * ends), unit)
+        return Estimate.of(scale * ends, unit)
 
     mean = laws.shape_basis(np.linspace(*covered, _CURVE_POINTS) - record.span[0]).mean(0, keepdims=True)
     found = {
         "alpha": _alpha(known),
-        "D": Estimate(*map(float, _diffusivities(known, record, mean)[:, 0]), names["D"]),
+        "D": Estimate.of(_diffusivities(known, record, mean)[:, 0], names["D"]),
     }
     if question.reaction != "none":
         found["rate"] = linear(RATE, scales.duration**-alpha, names["rate"])

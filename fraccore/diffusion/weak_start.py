@@ -32,11 +32,11 @@ def weak_start(record: Record, model: Model, alpha: float | None) -> tuple[float
     moments = moments[:, :, chosen[change[chosen] >= 0.02 * change.max()]]
 
     def solve(order: float) -> tuple[float, float, np.ndarray]:
-        integral = model.sampling[: len(seen)][seen] @ np.asarray(_integration(model.mesh.times, order))
+        integral = model.sampling[: len(record.t)][seen] @ np.asarray(_integration(model.mesh.times, order))
         terms = np.concatenate([moments[:1], integral @ interpolation(model.mesh.times**order, t**order) @ moments[1:]])
         target, *columns = (terms - terms.mean(1, keepdims=True)).reshape(len(terms), -1)
         coefficients = np.linalg.lstsq(np.transpose(columns), target)[0]
-        return np.linalg.norm(coefficients @ columns - target), order, coefficients
+        return float(np.linalg.norm(coefficients @ columns - target)), order, coefficients
 
     _, order, (diffusivity, *rest) = min(map(solve, _ORDERS if alpha is None else [alpha]), key=lambda row: row[0])
     reaction = np.zeros(3)

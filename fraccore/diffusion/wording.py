@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from fraccore.data import Curve, Estimate
+from fraccore.data.estimate import typeset_number
 from fraccore.diffusion.rivals import Explanation
 from fraccore.diffusion.verdict import Verdict
 
@@ -36,9 +37,10 @@ def latex(verdict: Verdict, parameters: Mapping[str, Estimate], reaction: str, s
     alpha = parameters["alpha"]
     order = "" if alpha.value == 1 else f"^{{{alpha.value:.3g}}}"
     constant = verdict.dependence == "constant"
-    terms = [rf"{_number(parameters['D'])}\,\nabla^2 c" if constant else r"\nabla\cdot\big(D(c)\,\nabla c\big)"]
+    numbers = {name: typeset_number(estimate.value, 3) for name, estimate in parameters.items()}
+    terms = [rf"{numbers['D']}\,\nabla^2 c" if constant else r"\nabla\cdot\big(D(c)\,\nabla c\big)"]
     if reaction != "none":
-        rate, capacity = _number(parameters["rate"]), _number(parameters["capacity"])
+        rate, capacity = numbers["rate"], numbers["capacity"]
         linear = reaction == "linear"
         terms.append(rf"{rate}\,({capacity} - c)" if linear else rf"{rate}\,c\left(1 - \frac{{c}}{{{capacity}}}\right)")
     right = " + ".join(terms + ["s"] * source).replace("+ -", "- ")
@@ -106,8 +108,3 @@ def _dependence(kind: str, mean: Estimate, curve: Curve) -> str:
         return f"The data do not show that D depends on c: a constant {mean} is enough."
     first, last = (f"{curve.value[end]:.3g} at c = {curve.x[end]:.3g}" for end in (5, -6))  # The very ends are vague.
     return f"D depends on c: it goes from {first} to {last}{curve.unit and f', in {curve.unit}'}."
-
-
-def _number(estimate: Estimate) -> str:
-    mantissa, _, exponent = f"{estimate.value:.3g}".replace("inf", r"\infty").partition("e")
-    return rf"{mantissa}\times 10^{{{int(exponent)}}}" if exponent else mantissa

@@ -11,13 +11,14 @@ from fraccore.data import Field, Monitor
 from fraccore.discovery import shooting
 from fraccore.discovery.conditions import Conditions
 from fraccore.discovery.equation import Equation
-from fraccore.discovery.grid import interpolation, resample
+from fraccore.discovery.grid import interpolation
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
 from fraccore.discovery.polish import polish
 from fraccore.discovery.sample import FEWEST_FRAMES, Sample, prepare
 from fraccore.discovery.solver import solve
 from fraccore.discovery.weak import WeakForm
+from fraccore.fitting.grids import along_axes
 
 _HELD_OUT = 0.25  # of the frames
 
@@ -89,7 +90,7 @@ def _solution(equation: Equation, given: Conditions, field: Field, monitor: Moni
     keywords = {name: getattr(given, name) for name in ("periodic", "rate", "source", "steps")}
     values = solve(equation, given.t, given.space, given.known, **keywords, at=field.t, monitor=monitor)
     onto = [interpolation(*grids, given.periodic) for grids in zip(given.space, field.space, strict=True)]
-    return np.moveaxis(resample(np.moveaxis(values, 0, -1), onto), -1, 0)
+    return along_axes(onto, values)
 
 
 def _error(values: np.ndarray, field: Field, first: int = 0) -> float:

@@ -8,11 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.discovery.equation import Equation
-from fraccore.discovery.grid import interpolation, resample
+from fraccore.discovery.grid import interpolation
 from fraccore.discovery.objective import Objective, pseudo_inverse
 from fraccore.discovery.sample import Sample
 from fraccore.discovery.solver import Stepper, march
 from fraccore.discovery.space import Fields
+from fraccore.fitting.grids import along_axes
 
 _STEPS = (200, 1000)
 _NUDGE = 1e-5
@@ -54,8 +55,8 @@ class Conditions:
     def started_as(self, other: "Conditions") -> Self:
         """These edges and source, with the first frame and the initial rate of `other`."""
         onto = [interpolation(*grids, self.periodic) for grids in zip(other.space, self.space, strict=True)]
-        known = np.concatenate([resample(other.known[0], onto)[None], self.known[1:]])
-        return dataclasses.replace(self, known=known, rate=None if other.rate is None else resample(other.rate, onto))
+        known = np.concatenate([along_axes(onto, other.known[0])[None], self.known[1:]])
+        return dataclasses.replace(self, known=known, rate=None if other.rate is None else along_axes(onto, other.rate))
 
 
 def _fitted_start(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from fraccore.data import FraccoreError
+from fraccore.data.estimate import typeset_number
 from fraccore.discovery.terms import FRACTIONAL, Factor, Term, named_orders, parse, spell, write
 
 WHOLE_TIME_ORDERS = (1.0, 2.0)
@@ -54,7 +55,7 @@ class Equation:
     def latex(self, forced: bool = False) -> str:
         left = {1.0: "u_t", 2.0: "u_{tt}"}.get(self.alpha, f"D_t^{{{self.alpha:.4g}}} u")
         terms = [write(term, _factor_latex, "{}^{{{}}}", r"\,") for term in self.products()]
-        right = _sum([_number_latex(c) for c in self.coefficients], terms, r"\,", forced)
+        right = _sum([typeset_number(c) for c in self.coefficients], terms, r"\,", forced)
         return f"{left} = {right}"
 
 
@@ -74,8 +75,3 @@ def _factor_latex(factor: Factor) -> str:
         side = {"left": "x+", "right": "x-", "riesz": "|x|"}[factor.operator]
         return f"(D_{{{side}}}^{{{factor.order:.4g}}} u)"
     return {"identity": "u", "laplacian": r"(\nabla^2 u)"}.get(factor.operator, f"u_{{{factor.axes}}}")
-
-
-def _number_latex(value: float) -> str:
-    mantissa, _, exponent = f"{value:.4g}".partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa

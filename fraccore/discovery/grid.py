@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.discovery.noise import Noise
-from fraccore.fitting.weak_form import Spline, along, cosines, waves
+from fraccore.fitting.grids import along
+from fraccore.fitting.weak_form import Spline, cosines, waves
 
 _TIME_NODES = (48, 128)
 _POINTS = {1: (64, 384), 2: (24, 48)}  # along each axis, by the number of space dimensions
@@ -30,12 +31,6 @@ def working_axes(values: np.ndarray, axes: list[np.ndarray], noise: Noise, perio
     sizes = [int(np.clip(5 * band // 2 if periodic else 8 * band, fewest, most)) for band in bands[1:]]
     in_space = (_space_axis(x, size, band, periodic) for x, size, band in zip(space, sizes, bands[1:], strict=True))
     return [_time_axis(t, start, bands[0]), *in_space]
-
-
-def resample(values: np.ndarray, matrices: list[np.ndarray]) -> np.ndarray:
-    for dimension, matrix in enumerate(matrices):
-        values = along(matrix, values, dimension)
-    return values
 
 
 def interpolation(nodes: np.ndarray, points: np.ndarray, periodic: bool) -> Float[np.ndarray, "points nodes"]:

@@ -4,17 +4,15 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fraccore.data import Field, FraccoreError
+from fraccore.data.settings import Window, require_times
 from fraccore.discovery.noise import estimate_noise
 from fraccore.discovery.periodicity import without_repeated_edge
 from fraccore.discovery.sample import FEWEST_FRAMES
-
-Window = tuple[float | None, float | None]
 
 _FEWEST_POINTS = 8
 _LONGEST_AXIS = 4096
@@ -30,24 +28,13 @@ def take_in(
     field = Field.of(data)
     if not isinstance(periodic, bool | np.bool_):
         raise FraccoreError(f"periodic must be True or False, in place of {periodic!r}.")
-    if start is not None and not (is_number(start) and start <= field.t[0]):
+    require_times(window, start)
+    if start is not None and start > field.t[0]:
         raise FraccoreError(f"The start must be a time at or before the first frame, {field.t[0]:g}.")
     began = float(field.t[0] if start is None else start)
-    if window is not None:
-        if (
-            not isinstance(window, list | tuple)
-            or len(window) != 2
-            or not all(e is None or is_number(e) for e in window)
-        ):
-            raise FraccoreError("Give the window as a pair of times, either of which may be None.")
-        field = field.within(*window)
-    field = _without_empty_frames(field)
+    field = _without_empty_frames(field.within(*window) if window else field)
     _require_size(field)
     return _without_spikes(without_repeated_edge(field) if periodic else field), began
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _without_empty_frames(field: Field) -> Field:

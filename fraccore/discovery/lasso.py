@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from fraccore.data import Monitor, Progress
+from fraccore.discovery import shooting
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.evolution import Population, evolve, unborn
 from fraccore.discovery.library import Library
@@ -23,7 +24,7 @@ from fraccore.discovery.objective import Weighing, pseudo_inverse
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.simpler import collected
 from fraccore.discovery.tables import NODES, ORDERS, SPACE_NODES, TO_SERIES, chebyshev, left_sides
-from fraccore.discovery.terms import Factor, Term, U, product, renamed
+from fraccore.discovery.terms import Factor, Term, U, product, renamed, swapped
 from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.padding import pad
 
@@ -131,29 +132,27 @@ def search(
         2 * math.sqrt(2 * math.log(10)) / max(np.linalg.norm(sides, axis=0).max(), 10), _LEAST_PENALTY
     )
     shapes = _FORMS[library.dimensions]
-    tables = {shape: _features(form, shape, weighing, sides) for shape in dict.fromkeys(shapes)}
-    features = jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *(tables[shape] for shape in shapes)))
+    tables = []
+    for shape in shapes:
+        monitor(Progress(0, "Tabulating the features"))
+        tables.append(_features(form, shape, weighing, sides))
+    features = jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *tables))
     final, trace = _run(features, library, penalty, seed, form.sample.exact, monitor)
     ranking = np.argsort(final.champion_cost)
     found = {shapes[run]: _equation(form, shapes[run], final.champion[run], weighing, penalty) for run in ranking[::-1]}
     for count, equation in enumerate(found.values()):
         monitor(Progress(0.8 + 0.2 * count / len(found), "Pruning the terms"))
-        _prune(pool, form.with_best_coefficients(equation, weighing))
+        _prune(pool, equation, weighing)
     best = ranking[0]
     evolved = form.sample.scales.unscaled(found[shapes[best]])
-    objective, generations, restarts = (
-        float(final.champion_cost[best]),
-        int(trace["step"][-1]),
-        int(final.restarts.sum()),
-    )
-    return Evolution(evolved, str(shapes[best]), float(penalty), objective, generations, restarts), trace
+    objective, effort = float(final.champion_cost[best]), (int(trace["step"][-1]), int(final.restarts.sum()))
+    return Evolution(evolved, str(shapes[best]), float(penalty), objective, *effort), trace
 
 
 def widened(library: Library) -> Library:
     """`library` with every term that the evolution can produce."""
     terms = [term for shape in _FORMS[library.dimensions] for term in shape.terms()]
-    twins = [renamed(term, {"beta": "gamma", "gamma": "beta"}) for term in terms]
-    return dataclasses.replace(library, terms=tuple(dict.fromkeys((*library.terms, *terms, *twins))))
+    return dataclasses.replace(library, terms=tuple(dict.fromkeys((*library.terms, *terms, *map(swapped, terms)))))
 
 
 def _features(form: WeakForm, shape: Form, weighing: Weighing, sides: np.ndarray) -> Features:
@@ -168,16 +167,16 @@ def _features(form: WeakForm, shape: Form, weighing: Weighing, sides: np.ndarray
     crossed = np.einsum("ai,bj,ijr->abr", TO_SERIES, TO_SERIES, pairs.reshape(NODES, NODES, _RANK))
     source_length = np.linalg.norm(weighing.whiten(form.source)) or np.float64(np.inf)
     left = TO_SERIES @ left.reshape(2, NODES, _RANK)
-    return Features(left, series * ~in_gamma, series * in_gamma, crossed, np.bool_(shape.tied), source_length)
+    return Features(*jax.device_put((left, series * ~in_gamma, series * in_gamma, crossed, shape.tied, source_length)))
 
 
 @jax.jit
 def _advance(
-    features: Features, bounds: Array, penalty: Array, state: Population | None, key: PRNGKeyArray
+    features: Features, bounds: Array, penalty: Array, state: Population, key: PRNGKeyArray
 ) -> tuple[Population, Array]:
     """Every run by one chunk of generations; and each champion's squared residual."""
 
-    def run(features: Features, population: Population | None, key: PRNGKeyArray) -> tuple[Population, Array]:
+    def run(features: Features, population: Population, key: PRNGKeyArray) -> tuple[Population, Array]:
         def objective(genes: Array) -> Array:
             return jnp.sum(features.residual(genes) ** 2) + penalty * jnp.abs(genes[3:]).sum()
 
@@ -210,7 +209,7 @@ def _run(
     return state, {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
-def _equation(form: WeakForm, shape: Form, genes: np.ndarray, weighing: Weighing, penalty: float) -> Equation:
+def _equation(form: WeakForm, shape: Form, genes: Genes, weighing: Weighing, penalty: float) -> Equation:
     """The champion in the scaled variables, without the coefficients that the penalty has brought to nothing."""
     orders = dict(zip(ORDERS, genes[:3].tolist(), strict=True))
     terms = [renamed(term, {"gamma": "beta"}) if shape.tied else term for term in shape.terms()]
@@ -221,12 +220,16 @@ def _equation(form: WeakForm, shape: Form, genes: np.ndarray, weighing: Weighing
     return collected(itertools.compress(zip(terms, coefficients.tolist(), strict=True), kept), orders)
 
 
-def _prune(pool: Pool[WeakForm], equation: Equation) -> None:
-    """Refit without the penalty, and drop the least significant term, until none is left."""
-    form = pool.form
-    while (equation := pool.add(equation, steps=3).equation).terms:
-        weighing = form.weigh(equation)
-        slopes = form.linearise(equation, pool.library.free_orders(equation), weighing)[1]
+def _prune(pool: Pool[WeakForm], equation: Equation, smoothed: Weighing) -> None:
+    """Refit without the penalty, and drop the least significant term, until none is left.
+
+    Few frames stay smoothed: weights that followed the equation would favour terms that only amplify their noise.
+    """
+    form, frozen = pool.form, shooting.suits(pool.form.sample, equation.alpha)
+    equation = form.with_best_coefficients(equation, smoothed)
+    while (equation := pool.add(equation, steps=0 if frozen else 3).equation).terms:
+        weighing = smoothed if frozen else form.weigh(equation)
+        slopes = form.linearise(equation, () if frozen else pool.library.free_orders(equation), weighing)[1]
         errors = np.linalg.norm(pseudo_inverse(slopes), axis=1)[: len(equation.terms)]
         pairs = equation.pairs()
         del pairs[int(np.argmin(np.abs(equation.coefficients) / np.maximum(errors, 1e-300)))]

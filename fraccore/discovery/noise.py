@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from fraccore.fitting.grids import difference_weights
+
 _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its absolute value
 _LAGS = 10
 _LEAST_GAIN = 2e-4  # What fourth differences shrink more than this is too smooth to be noise.
@@ -55,9 +57,7 @@ def _rescaled(rough: list[np.ndarray], axes: list[np.ndarray], correlations: tup
 def _differences(values: np.ndarray, axis: np.ndarray, dimension: int) -> np.ndarray:
     """Divided differences scaled to keep the size of white noise, and padded with NaN to the shape of `values`."""
     order, windows = min(4, len(axis) - 2), np.lib.stride_tricks.sliding_window_view
-    nodes = windows((axis - axis[0]) / np.ptp(axis), order + 1)
-    weights = 1 / (nodes[:, :, None] - nodes[:, None] + np.eye(order + 1)).prod(-1)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    weights = difference_weights(axis, order)
     padded = np.full_like(np.moveaxis(values, dimension, -1), np.nan)
     inner = np.einsum("...nw,nw->...n", windows(np.moveaxis(values, dimension, -1), order + 1, -1), weights)
     padded[..., order // 2 :][..., : len(weights)] = inner
@@ -79,7 +79,7 @@ def _correlation(noise: np.ndarray, dimension: int) -> Float[np.ndarray, " lags"
     pairs = (signs[lag:] * signs[:-lag] for lag in lags[1 : min(_LAGS, len(lags) // 2) + 1])
     measured = np.array([math.sin(math.pi / 2 * pair.sum() / max(np.abs(pair).sum(), 1)) for pair in pairs])
     # Neighbouring differences share points, which about doubles the standard error of a correlation.
-    if measured[0] < 6 / math.sqrt(max(np.count_nonzero(signs), 1)):
+    if measured[0] < 6 / math.sqrt(int(np.count_nonzero(signs)) or 1):
         return (lags == 0).astype(float)
     forms = itertools.product((0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 0.999), np.geomspace(0.3, 30, 80), (1, 1.25, 1.5, 2))
     share, length, shape = np.array(list(forms)).T[..., None]

@@ -45,8 +45,8 @@ def _profiles(field: Field, axis: int) -> np.ndarray:
 def _seamless(profiles: np.ndarray, stride: int) -> bool:
     if len(profiles) < 12 * stride:
         return stride > 1
-    ring = sum(np.roll(profiles, shift, 0) for shift in range(stride))
+    ring = np.sum([np.roll(profiles, shift, 0) for shift in range(stride)], 0)
     for _ in range(4):
         ring = np.roll(ring, stride, 0) - ring
-    roughness = (ring**2).mean(1)  # type: ignore[attr-defined]
+    roughness = (ring**2).mean(1)
     return bool(roughness[: 5 * stride - 1].max() <= 4 * np.quantile(roughness[5 * stride - 1 :], 0.9) + 1e-30)

@@ -46,7 +46,7 @@ class Discovery(Result):
 
     def script(self) -> str:
         """A Python program that solves the equation from the data's start and edges."""
-        return script(self.equation, self.simulation and self.simulation.conditions)
+        return script(self.equation, self.simulation.conditions if self.simulation else None)
 
     def row(self, candidate: Candidate) -> dict[str, str]:
         """One of the alternatives, as a row of a table. Its score is counted from that of the chosen equation."""

@@ -10,10 +10,11 @@ from jaxtyping import Float
 from fraccore.data import Field
 from fraccore.discovery.covariance import Covariance, square_root
 from fraccore.discovery.gaps import fill_gaps
-from fraccore.discovery.grid import Axis, resample, working_axes
+from fraccore.discovery.grid import Axis, working_axes
 from fraccore.discovery.noise import Noise, estimate_noise
 from fraccore.discovery.scales import Scales
 from fraccore.discovery.space import Fields, Space
+from fraccore.fitting.grids import along_axes
 from fraccore.fitting.weak_form import cosines
 
 # Exact data still meet a discrete operator, so they count as having this much white noise, relative to their spread.
@@ -110,12 +111,12 @@ def _transfer(
     fits = [axis.fit for axis in axes]
     time, *colour = (square_root(f @ toeplitz(c) @ f.T) for f, c in zip(fits, noise.correlations, strict=True))
     averages = [fit**2 / (fit**2).sum(1, keepdims=True) for fit in fits]
-    variance = resample(noise.variance + doubt, averages).reshape(len(time), -1) / unit**2
+    variance = along_axes(averages, noise.variance + doubt).reshape(len(time), -1) / unit**2
     steady = (variance.max(0) < 1.5 * variance.min(0)).all()
     spans = np.array_split(np.arange(len(time)), 1 if steady else min(_SPANS, len(time)))
     in_time, in_space = [time[:, s] @ time[:, s].T for s in spans], [variance[s].mean(0) for s in spans]
     covariance = Covariance(np.stack(in_time), np.stack(in_space), colour, space)
-    return resample(values, fits).reshape(len(time), -1) / unit, covariance
+    return along_axes(fits, values).reshape(len(time), -1) / unit, covariance
 
 
 def _denoise(values: Fields, covariance: Covariance) -> tuple[Fields, Float[np.ndarray, " points"]]:

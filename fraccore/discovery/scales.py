@@ -29,7 +29,7 @@ class Scales:
         return rate * np.array(lengths) * self.value ** np.array([1.0 - len(term) for term in terms])
 
     def unscaled(self, equation: Equation) -> Equation:
-        coefficients = equation.coefficients * self.units(equation.terms, equation.orders)
+        coefficients = self.units(equation.terms, equation.orders) * equation.coefficients
         return dataclasses.replace(equation, coefficients=tuple(coefficients.tolist()))
 
     def scaled(self, equation: Equation) -> Equation:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Array, Bool, Float
 
 from fraccore.discovery.criterion import ORDER_CHARGE, Criterion
 from fraccore.discovery.equation import Equation
@@ -14,7 +14,7 @@ from fraccore.discovery.terms import named_orders, swapped
 from fraccore.fitting.padding import pad
 
 Members = frozenset[int]  # indices into the library
-Orders = Float[np.ndarray, " 3"]
+Orders = Float[np.ndarray | Array, " 3"]
 
 _BATCH = 40
 _BEAM = 16  # equations of each size that are extended
@@ -91,7 +91,7 @@ class Screening:
                 yield members, np.where(new, orders[row, index], parent.refined.orders)
 
     def _used(self, members: Members) -> Bool[np.ndarray, " 3"]:
-        return self._uses[list(members)].any(0)
+        return np.logical_or.reduce(self._uses[list(members)])
 
     def _prospects(self, parent: Lead) -> Float[np.ndarray, "2 library"]:
         """For each term, the score expected from adding it to `parent` at its best order, and that order."""

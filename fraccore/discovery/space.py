@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.discovery.terms import LAPLACIAN, Factor, Term, derivative
-from fraccore.fitting.weak_form import Spline, along, sloping_cosines, waves, windowed_sines
+from fraccore.fitting.grids import along_axes
+from fraccore.fitting.weak_form import Spline, sloping_cosines, waves, windowed_sines
 
 Fields = Float[np.ndarray, "rows points"]
 """One field in each row, with the space axes flattened."""
@@ -45,7 +46,7 @@ class Space:
         """Apply one square matrix along each axis."""
         if len(matrices) == 1:
             return fields @ matrices[0].T
-        return along(matrices[0], fields.reshape(-1, *self.shape) @ matrices[1].T, 1).reshape(fields.shape)
+        return along_axes(matrices, fields.reshape(-1, *self.shape)).reshape(fields.shape)
 
     def start_and_edges(self, fields: Fields, terms: list[Term]) -> Fields:
         """`fields` with NaN in all but the first frame and the edge points that `terms` need."""

@@ -13,6 +13,7 @@ from fraccore.discovery.library import MOST_TERMS, Library, Range
 from fraccore.discovery.objective import Rows, Weighing
 from fraccore.discovery.terms import SPACE_ORDERS, Term, named_orders
 from fraccore.discovery.weak import WeakForm
+from fraccore.fitting.least_squares import triangle
 from fraccore.fitting.padding import bucket, pad
 
 ORDERS = ("alpha", *SPACE_ORDERS)
@@ -64,7 +65,7 @@ class Tables(eqx.Module):
         """Tabulate at `weighing.values`. A term in both space orders is a series in gamma, at the beta in `orders`."""
         at_nodes = [[_at_node(term, node, orders) for node in SPACE_NODES] for term in library.terms]
         distinct = {term: index for index, term in enumerate(dict.fromkeys(t for row in at_nodes for t in row))}
-        rotated = np.linalg.qr(np.hstack([sides, weighing.whiten(form.columns(list(distinct), weighing.values))]), "r")
+        rotated = triangle(np.hstack([sides, weighing.whiten(form.columns(list(distinct), weighing.values))]))
         rotated = pad(rotated, bucket(len(rotated), smallest=192), 0).T
         series = TO_SERIES @ rotated[NODES:][[[distinct[term] for term in row] for row in at_nodes]]
         variable = np.array([ORDERS.index(("alpha", *named_orders(term))[-1]) for term in library.terms])

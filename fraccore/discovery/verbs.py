@@ -1,17 +1,17 @@
 """Finding the equation behind a field, and solving one from a field's start."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 from fraccore.data import Field, FraccoreError, Monitor, Progress, portion, silent
 from fraccore.data.errors import require_choice
+from fraccore.data.settings import Window, is_number, require_whole
 from fraccore.discovery import lasso, shooting, verdict
 from fraccore.discovery.checking import Simulation, objective_for, simulate_on, with_forecast
 from fraccore.discovery.choice import candidate_of, choose, front
 from fraccore.discovery.direct import DirectSearch
 from fraccore.discovery.equation import Equation
-from fraccore.discovery.intake import Window, is_number, take_in
+from fraccore.discovery.intake import take_in
 from fraccore.discovery.library import Library
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.result import Discovery
@@ -60,7 +60,8 @@ def discover(
     form = WeakForm(prepare(field, periodic, began))
     if shooting.suits(form.sample, library.bounds["alpha"][0]):
         library = shooting.first_order(library)
-    pool, extras = _direct(form, library, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.2)), {}
+    pool = _direct(form, library, size or 0, portion(monitor, 0.05, 0.8 if method == "direct" else 0.2))
+    extras: dict[str, Any] = {}
     if method == "lasso":
         extras["direct"] = candidate_of(pool, pool.ranked()[0], field)
         weak = Pool(form, lasso.widened(library))
@@ -106,9 +107,8 @@ def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, s
         raise FraccoreError(
             "The penalty is a positive number for the lasso method: choose that method, or leave it out."
         )
-    for name, value in (("size", 0 if size is None else size), ("seed", seed)):
-        if not isinstance(value, Integral) or value < 0:
-            raise FraccoreError(f"The {name} must be a whole number from 0, in place of {value!r}.")
+    require_whole("size", 0 if size is None else size)
+    require_whole("seed", seed)
 
 
 def _direct(form: WeakForm, library: Library, size: int, monitor: Monitor) -> Pool:

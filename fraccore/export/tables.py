@@ -45,7 +45,7 @@ def compare(results: Sequence[Result], readable: bool = False) -> list[Row]:
     rows = []
     for number, result in enumerate(results, 1):
         details = result.details()
-        row = {"file": result.file or f"fit {number}", "method": result.method}
+        row: dict[str, Any] = {"file": result.file or f"fit {number}", "method": result.method}
         row |= {name: details[name] for name in ("model", "equation", "anomalous") if name in details}
         row["adequate"] = bool(result.adequate)
         for name, one in result.parameters.items():

@@ -48,7 +48,7 @@ def find_header(lines: Sequence[Line], row: Sequence[Cell]) -> Header:
     units = near[below] if below else _units_before(headings, lines[:top], above)
     groups = next((line for line in (above, *after) if sum(map(bool, line)) > 1), ())
     padded: list[str] = [*groups, *[""] * (len(row) - len(groups))]
-    carried = list(accumulate(padded, lambda left, cell: cell or left))
+    carried = list(accumulate(padded, lambda left, cell: cell or left, initial=""))[1:]
     doubtful = _known(headings) < 4 and (is_comment(lines[at][0]) or count_numbers(headings) == 1)
     return Header(headings, units, carried, lines[:top], after, doubtful)
 

@@ -73,23 +73,29 @@ def least_squares(
     return Solution(state.parameters, state.cost)
 
 
+def triangle(tall: Float[np.ndarray, "rows columns"]) -> Float[np.ndarray, "_ columns"]:
+    """R of a QR factorisation, by blocks that stay in the processor's cache."""
+    blocks = [np.asarray(np.linalg.qr(tall[first : first + 2048], "r")) for first in range(0, len(tall), 2048)]
+    return blocks[0] if len(blocks) == 1 else triangle(np.concatenate(blocks))
+
+
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _advance_all(linearise: Linearise, together: bool, batch: tuple, chunk: Array, tolerance: Array) -> _State:
     def advance(one: tuple) -> _State:
-        return _advance(linearise, *one, chunk=chunk, tolerance=tolerance)
+        return _advance(linearise, chunk, tolerance, *one)
 
     return jax.vmap(advance)(batch) if together else jax.lax.map(advance, batch)
 
 
 def _advance(
     linearise: Linearise,
+    chunk: Array,
+    tolerance: Array,
     state: _State,
     problem: Any,
     lower: Array,
     upper: Array,
     metric: Array,
-    chunk: Array,
-    tolerance: Array,
 ) -> _State:
     """Each pass evaluates one trial and proposes the next, so that the model is traced only once."""
 

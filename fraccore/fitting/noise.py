@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from fraccore.fitting.grids import difference_weights
+
 _SIGNIFICANT = 3.0  # standard errors, for a correlation
 _GROWTH_EVIDENCE = 14.0  # chi-squared with two degrees of freedom passes this once in a thousand
 _QUIETEST = 0.1  # of the mean variance; it keeps a few dark pixels from taking all the weight
@@ -91,11 +93,7 @@ def describe_noise(
 
 def _roughness(x: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Third divided differences along the first axis, scaled to the noise's variance, and the local means."""
-    windows = np.lib.stride_tricks.sliding_window_view
-    nodes = windows((x - x[0]) / np.ptp(x), 4)
-    weights = 1 / (nodes[:, :, None] - nodes[:, None] + np.eye(4)).prod(2)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    runs = windows(values, 4, axis=0)
+    weights, runs = difference_weights(x, 3), np.lib.stride_tricks.sliding_window_view(values, 4, axis=0)
     return np.einsum("n...k,nk->n...", runs, weights), np.einsum("n...k->n...", runs) / 4
 
 
@@ -103,7 +101,7 @@ def _correlation(residuals: np.ndarray, seen: np.ndarray, axis: int) -> np.ndarr
     rows, known = (np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1) for array in (residuals, seen))
     variance, lags = np.vdot(rows, rows) / known.sum(), [1.0]
     for lag in range(1, len(rows) // 2):
-        pairs = max(np.count_nonzero(known[lag:] & known[:-lag]), 1)
+        pairs = int(np.count_nonzero(known[lag:] & known[:-lag])) or 1
         value = np.vdot(rows[lag:], rows[:-lag]) / pairs / variance
         if value < (_SIGNIFICANT if lag == 1 else 1) / math.sqrt(pairs):
             break

@@ -1,4 +1,4 @@
-"""Adam in the eigenbasis of each layer's gradients (SOAP), which suits the stiff losses of physics-informed networks."""
+"""Adam in the eigenbasis of each layer's gradients (SOAP), for the stiff losses of physics-informed networks."""
 
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ def _update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
         # The first bases are poor, so the steps start small.
         directions.append(jnp.minimum(count / 50, 1) * (left @ scaled @ right.T).reshape(leaf.shape))
         layers[index] = layer._replace(squares=squares)
-    return tree.unflatten(directions), (count + 1, layers)
+    return jax.tree.unflatten(tree, directions), (count + 1, layers)
 
 
 def _gather(layer: _Layer, gradient: Array) -> _Layer:

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from fraccore.data import Monitor, Progress
 
@@ -80,8 +80,8 @@ def _steps(
     state: Any,
     data: Any,
     key: PRNGKeyArray,
-    counts: Array,
-    rates: Array,
+    counts: Int[np.ndarray, " 3"],
+    rates: Float[np.ndarray, " 2"],
 ) -> tuple[Any, Any, Array]:
     first, last, total = counts
 

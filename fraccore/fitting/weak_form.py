@@ -101,10 +101,5 @@ def windowed_sines(size: int) -> Float[np.ndarray, "size-2 size"]:
     return _normalised(np.sin(angles) * np.sin(np.outer(np.arange(1, size - 1), angles)))
 
 
-def along(matrix: np.ndarray, values: np.ndarray, axis: int) -> np.ndarray:
-    """Apply `matrix` along one axis of `values`."""
-    return np.moveaxis(np.tensordot(values, matrix, (axis, 1)), -1, axis)
-
-
 def _normalised(rows: np.ndarray) -> np.ndarray:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -91,6 +91,6 @@ def _gauss_rule(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Nodes, and the orthonormal polynomials on `points` that each vanish at all nodes but one (Golub-Welsch)."""
     centre, radius = points.mean(), np.ptp(points) or 1.0
     scaled = (points - centre) / radius
-    basis = np.linalg.qr(np.vander(scaled, min(_PANEL_NODES, 1 + np.count_nonzero(np.diff(points))), True))[0]
+    basis = np.linalg.qr(np.vander(scaled, min(_PANEL_NODES, len(np.unique(points))), True))[0]
     nodes, turn = np.linalg.eigh(basis.T @ (scaled[:, None] * basis))
     return centre + radius * nodes, basis @ turn

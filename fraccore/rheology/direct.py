@@ -26,10 +26,11 @@ def fit_direct(specimens: Sequence[Sequence[Task]], seed: int, monitor: Monitor)
     winner = common_winner(scores)
     if not all(math.isfinite(own[winner][1].cost) for own in scores):
         raise FraccoreError("The model overflows on these data: check the units, and any values that are held.")
-    appraisals, results = [], []
+    appraisals = []
     for number, own in enumerate(scores):
         monitor(Progress(0.6 + 0.1 * number / len(scores), "Examining the residuals"))
         appraisals.append(parked(appraise(own[winner][1])))
+    results: list[RheologyResult] = []
     for own, appraisal, ends in zip(scores, appraisals, profile(appraisals, portion(monitor, 0.7, 0.9)), strict=True):
         monitor(Progress(0.9 + 0.1 * len(results) / len(scores), "Drawing the curves"))
         results.append(_result(appraisal, ends, rivals(own) if len(own) > 1 else ()))

@@ -7,6 +7,7 @@ from typing import Any
 
 from fraccore.data import FraccoreError, Measurement, Monitor, silent
 from fraccore.data.errors import require_choice
+from fraccore.data.settings import require_times, require_whole
 from fraccore.fitting.verb import verb
 from fraccore.rheology.catalogue import GEL, RANKED
 from fraccore.rheology.curves import reduce_curve
@@ -59,9 +60,10 @@ def fit_rheology(
         recipe, steps: how the PINN is trained: "improved" or "published", and for how many steps.
     """
     require_choice("method", method, ("direct", "pinn"))
-    measurements = [Measurement.of(one) for one in (data if isinstance(data, list | tuple) else [data])]
-    if seed < 0 or (steps is not None and steps < 1):
-        raise FraccoreError("The seed cannot be negative, and there must be at least one step.")
+    require_whole("number of steps", 1 if steps is None else steps, least=1)
+    require_whole("seed", seed)
+    given: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
+    measurements = [Measurement.of(one) for one in given]
     if method == "direct":
         tests = [reduce(measurement, window, start, imposed, initial) for measurement in measurements]
         return fit_direct([_tasks(tests, _models(model, fix, bound), preload)], seed, monitor)[0]
@@ -120,6 +122,7 @@ def why_no_pinn(tests: Sequence[str], model: str) -> str:
 def reduce(
     measurement: Measurement, window: Span | None, start: float | None, imposed: str | None, initial: str | None
 ) -> Reduction:
+    require_times(window, start)
     measurement = measurement.within(*window) if window else measurement
     if start is not None and measurement.test in ("relaxation", "creep"):
         measurement = dataclasses.replace(measurement, x=measurement.x - start)

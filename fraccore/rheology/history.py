@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from fraccore.data import FraccoreError, Measurement
+from fraccore.fitting.least_squares import triangle
 from fraccore.rheology.convolution import Convolution
 from fraccore.rheology.loading import CHANNELS, Loading, noise_level
 from fraccore.rheology.model import Model, Point
@@ -98,7 +99,7 @@ def reduce_history(measurement: Measurement, loading: Loading) -> ReducedHistory
     if not scale:
         raise FraccoreError("The response does not vary, so no model can be fitted: check which columns are used.")
     design = np.column_stack([convolution.design(loading.values)[used], np.full(len(response), level)])
-    _, singular, right = np.linalg.svd(_triangle(design), full_matrices=False)
+    _, singular, right = np.linalg.svd(triangle(design), full_matrices=False)
     keep = singular > _SMALLEST_DIRECTION * singular[0]
     to_basis, from_design = right[keep].T / singular[keep], (singular[keep, None] * right[keep])[:, :-1]
     target = to_basis.T @ (response @ design)
@@ -122,16 +123,10 @@ def reduce_history(measurement: Measurement, loading: Loading) -> ReducedHistory
     )
 
 
-def _triangle(tall: np.ndarray) -> np.ndarray:
-    """R of a QR factorisation, by blocks that stay in the processor's cache."""
-    blocks = [np.linalg.qr(tall[first : first + 2048], mode="r") for first in range(0, len(tall), 2048)]
-    return blocks[0] if len(blocks) == 1 else _triangle(np.concatenate(blocks))
-
-
 def _noise_probe(convolution: Convolution, used: np.ndarray) -> np.ndarray:
     """R such that RᵀR is the expected Gram matrix of the design of unit white noise."""
     rng, repeats = np.random.default_rng(0), min(math.ceil(_PROBE_SAMPLES / len(used)), 16)
-    probes = [_triangle(convolution.design(rng.choice([-1.0, 1.0], len(used)))[used]) for _ in range(repeats)]
+    probes = [triangle(convolution.design(rng.choice([-1.0, 1.0], len(used)))[used]) for _ in range(repeats)]
     return np.concatenate(probes) / math.sqrt(repeats)
 
 

@@ -46,10 +46,12 @@ class Model:
         box = np.tile([[-np.inf, 0.0], [np.inf, 1.0]], len(elements))
         built = cls(name if name in CATALOGUE else str(network), network, *box)
         known = [value for element in elements for value in (element.coefficient, element.order)]
-        limits = {index: (value, value) for index, value in enumerate(known) if value is not None}
+        limits: dict[int, Sequence[float | None]] = {
+            index: (value, value) for index, value in enumerate(known) if value is not None
+        }
         for parameter, ends in {**(bound or {}), **{key: (v, v) for key, v in (fix or {}).items()}}.items():
             require_choice("parameter", parameter, list(filter(None, built.names)))
-            limits[built.names.index(parameter)] = tuple(ends)
+            limits[built.names.index(parameter)] = ends
         for index, (low, high) in limits.items():
             box[:, index] = _limits(built.names[index], low, high, is_order=bool(index % 2))
         return built

@@ -42,10 +42,10 @@ class Network(eqx.Module):
         return self.modulus(1j * jnp.asarray(angular_frequency, complex))
 
     def __sub__(self, other: "Network") -> "Series":
-        return Series(self, other)
+        return Series(self, other)  # type: ignore[call-arg, arg-type]  # mypy misses the inherited __init__.
 
     def __or__(self, other: "Network") -> "Parallel":
-        return Parallel(self, other)
+        return Parallel(self, other)  # type: ignore[call-arg, arg-type]
 
 
 class Springpot(Network):

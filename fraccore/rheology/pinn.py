@@ -45,11 +45,11 @@ class MaxwellPinn(eqx.Module):
 
 
 class _Data(NamedTuple):
-    t: Float[Array, " points"]
-    values: Float[Array, "2 points"]
-    weights: Float[Array, " points"]
-    box: Float[Array, "2 3"]
-    log_units: Float[Array, " 2"]  # of the modulus and of time
+    t: Float[np.ndarray, " points"]
+    values: Float[np.ndarray, "2 points"]
+    weights: Float[np.ndarray, " points"]
+    box: Float[np.ndarray, "2 3"]
+    log_units: Float[np.ndarray, " 2"]  # of the modulus and of time
     improved: bool
 
 
@@ -124,7 +124,7 @@ def _in_si(point: Array, data: _Data) -> Array:
 def _loss(pinn: MaxwellPinn, data: _Data, key: PRNGKeyArray) -> Array:
     grid, point = np.linspace(0, 1, _POINTS), _in_si(pinn.point, data)
     log_kappa, order, log_eta = point - _units(point[1], data)
-    stress, strain = (network(np.float32(2 * grid[None] - 1)) for network in (pinn.stress, pinn.strain))
+    stress, strain = (network(jnp.float32(2 * grid[None] - 1)) for network in (pinn.stress, pinn.strain))
     cell, within = jnp.divmod(data.t * (_POINTS - 1) * (1 - 1e-12), 1)
     both, cell = jnp.stack([stress, strain]), cell.astype(int)
     misfit = ((both[:, cell] * (1 - within) + both[:, cell + 1] * within - data.values) ** 2 @ data.weights).sum()

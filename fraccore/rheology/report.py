@@ -98,9 +98,7 @@ def _derived(material: Material) -> dict[str, Estimate]:
         slopes = slopes @ model.chart
         half_width = math.sqrt(max(slopes @ material.spread @ slopes, 0))
         if half_width < 2 and abs(logarithm) < 200:  # Wider than this, a linearised interval is not to be trusted.
-            estimates[name] = Estimate(
-                *(math.exp(logarithm + sign * half_width) for sign in (0, -1, 1)), unit, "derived"
-            )
+            estimates[name] = Estimate.of(np.exp(logarithm + np.array([0, -1, 1]) * half_width), unit, "derived")
     return estimates
 
 

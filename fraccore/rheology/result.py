@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fraccore.data import Measurement, Result
+from fraccore.data.estimate import typeset_number
 from fraccore.rheology.catalogue import GEL
 from fraccore.rheology.material import Material
 from fraccore.rheology.network import Group, Network, Parallel
@@ -108,6 +109,5 @@ def _typeset(network: Network) -> str:
     if isinstance(network, Group):
         return r"\left(" + " + ".join(rf"\frac{{1}}{{{_typeset(part)}}}" for part in network.parts) + r"\right)^{-1}"
     (element,) = network.elements()
-    mantissa, _, exponent = f"{element.coefficient:.4g}".partition("e")
     power = {"spring": "", "dashpot": r"\, s"}.get(element.kind, rf"\, s^{{{element.order:.3f}}}")
-    return mantissa + (rf" \times 10^{{{int(exponent)}}}" if exponent else "") + power
+    return typeset_number(element.coefficient) + power

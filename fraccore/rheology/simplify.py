@@ -42,7 +42,7 @@ def simpler_model(appraisal: Appraisal, ends: Sequence[End]) -> tuple[str, str]:
                     f"Element {suspect + 1} (a {elements[suspect].kind}) drops out: the data are fitted as well "
                     f"without it, so its value is only a limit. The simpler model is {name}."
                 )
-    for index in np.flatnonzero(model.free):
+    for index in np.flatnonzero(model.free).tolist():
         if index % 2 and point[index] in (0, 1) and elements[index // 2].order is None:
             classical = Springpot(elements[index // 2].coefficient, float(point[index]))
             name = _replaced(model, index // 2, classical)

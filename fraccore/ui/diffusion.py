@@ -7,11 +7,11 @@ from fraccore.charts import diffusion as charts
 from fraccore.charts.training import trace_charts
 from fraccore.data import FraccoreError, Scattered
 from fraccore.diffusion import DiffusionResult, noise_study, simulate_diffusion
-from fraccore.diffusion.simulation import to_npz
 from fraccore.diffusion.study import LEVELS
 from fraccore.diffusion.wording import title
 from fraccore.export.bundle import file_stem
 from fraccore.export.tables import to_csv
+from fraccore.files.npz import to_npz
 from fraccore.ui import session
 from fraccore.ui.form import Form
 from fraccore.ui.text import plain
@@ -120,7 +120,8 @@ def _predict(view: View) -> None:
         frame = _position("Time", field.t, len(field.t) - 1, f"{view.key}:predicted") if len(field.space) > 1 else -1
         if result.verdict.edges == "open":
             st.caption("After the last frame, the edges keep their last values.")
-        download("Prediction", lambda: to_npz(field), f"{file_stem(result)}-prediction.npz", f"{view.key}:prediction")
+        name = f"{file_stem(result)}-prediction.npz"
+        download("Prediction", lambda: to_npz(field.t, field.space, c=field.values), name, f"{view.key}:prediction")
     plot.altair_chart(charts.prediction_chart(result, field, frame), width="stretch")
 
 

@@ -29,11 +29,8 @@ class Input:
 
 def choose_data(job: str) -> tuple[list[Input], Sample | None, dict[str, str]]:
     """Returns the inputs, the sample if that is what they are, and the part of a link that selects it."""
-    uploads, sample, link = (
-        uploaded(job, "Your files", "An instrument's export, a table or an array, as it was saved."),
-        None,
-        {},
-    )
+    uploads = uploaded(job, "Your files", "An instrument's export, a table or an array, as it was saved.")
+    sample, link = None, dict[str, str]()
     if not uploads:
         sample, upload, link = _sample(job)
         uploads = [upload]

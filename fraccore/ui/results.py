@@ -32,13 +32,7 @@ def summary(result: Result, truth: Mapping[str, float] | None = None) -> None:
     table(readable_parameters(result, truth))
     for warning in result.warnings:
         st.caption(f":material/info: {plain(warning)}")
-    timing = (
-        "From the cache"
-        if result.cached
-        else f"Fitted in {result.seconds:.2g} s"
-        if result.seconds < 10
-        else f"Fitted in {result.seconds:.0f} s"
-    )
+    timing = "From the cache" if result.cached else f"Fitted in {float(f'{result.seconds:.2g}'):g} s"
     st.caption(plain(f"{timing} · {result.method} method · {result.device} · {result.file}"))
 
 

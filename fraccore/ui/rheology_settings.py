@@ -59,16 +59,15 @@ def settings(bench: Workbench) -> str:
             form.number("seed", "Seed", "For the networks' first weights.", "0", whole=True)
     if question and not {"initial", "start"} & set(form.values):
         blocked.append(f"{question}: say above what that first value is.")
-    return next(filter(None, [*blocked, isinstance(model, FraccoreError) and str(model)]), "")
+    if isinstance(model, FraccoreError):
+        blocked.append(str(model))
+    return next(filter(None, blocked), "")
 
 
 def _model(bench: Workbench) -> Model | FraccoreError | None:
     form = bench.form
-    names = {
-        None: "Rank them all, and pick the simplest",
-        **{name: name for name in CATALOGUE},
-        "own": "My own network",
-    }
+    titles = {None: "Rank them all, and pick the simplest", "own": "My own network"}
+    names = {name: titles.get(name, str(name)) for name in (None, *CATALOGUE, "own")}
     name = form.choice("model", "Model", names, "A network of springs, dashpots and springpots.")
     if name == "own":
         example = "(springpot - spring) | dashpot"

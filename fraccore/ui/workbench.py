@@ -93,7 +93,9 @@ class Workbench:
         if link != st.query_params.to_dict():
             st.query_params.from_dict(link)
         if run is None:
-            st.caption("Press Fit. No starting guess is needed." if ready else "Settle the question above, then press Fit.")
+            st.caption(
+                "Press Fit. No starting guess is needed." if ready else "Settle the question above, then press Fit."
+            )
             return
         with st.container(key="outcome"):
             if session.watch(self.job):

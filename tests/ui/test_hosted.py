@@ -32,7 +32,7 @@ def test_visitors_see_nothing_of_each_other_and_leave_nothing_on_disk(visit, hos
 
     files = [path for path in hosted_server.folder.rglob("*") if path.is_file() and path.suffix != ".part"]
     assert {path.parent.name for path in files} <= {"samples"}
-    assert not any("secret" in (name := fraccore.load(path).file) or "guess" in name for path in files)
+    assert not any(word in fraccore.load(path).file for word in ("secret", "guess") for path in files)
 
     np.savez_compressed(content := io.BytesIO(), c=np.zeros((100, 300, 300), np.uint8))
     large = visit(hosted_server, "diffusion")
