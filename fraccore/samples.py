@@ -59,9 +59,9 @@ def warm_up() -> None:
 
 @functools.lru_cache(maxsize=8)
 def _noisy(file: str, on: str, percent: int) -> Upload:
-    clean = Field.of(read_field(sample_file(file)))
-    arrays = {"u": clean.values} | ({} if clean.source is None else {"source": clean.source})
-    name = "source" if on == "source" else "u"
+    clean, symbol = Field.of(read_field(sample_file(file))), "c" if "c" in np.load(sample_file(file)) else "u"
+    arrays = {symbol: clean.values} | ({} if clean.source is None else {"source": clean.source})
+    name = "source" if on == "source" else symbol
     noise = np.random.default_rng(0).standard_normal(clean.values.shape)
     arrays[name] = arrays[name] + percent / 100 * np.nanstd(arrays[name]) * noise
     return Upload(f"{Path(file).stem}-noise{percent}.npz", to_npz(clean.t, clean.space, **arrays))

@@ -45,7 +45,7 @@ def diffusivity_chart(fits: Mapping[str, DiffusionResult], truth: Mapping[str, A
         true = np.interp(curve.x, truth["diffusivity"]["c"], truth["diffusivity"]["D"])
         curves[_TRUTH] = converted(Curve(curve.x, true, true, true), duration ** (truth["alpha"] - order))
     colour = series_colour(list(curves), [*PALETTE[: len(fits)], GREY])
-    return banded_lines(curves, *_diffusivity_axes(list(curves.values())), colour).properties(height=320)
+    return banded_lines(curves, *_diffusivity_axes(list(curves.values())), colour).properties(height=380)
 
 
 def contours(result: DiffusionResult, frame: int, depth: int | None = None) -> dict[str, alt.LayerChart]:
@@ -88,7 +88,7 @@ def profile_chart(result: DiffusionResult, frame: int | None = None) -> alt.Laye
     amount = label("c", result.diffusivity.x_unit)
     points = base.mark_point(size=16, filled=True, opacity=0.55).encode(y=alt.Y(**axis("data", amount, domain=ends)))
     lines = base.mark_line().encode(y=alt.Y(**axis("fit", amount, domain=ends)))
-    return (points + lines).properties(height=320, title=title and f"At {title}")
+    return (points + lines).properties(height=380, title=title and f"At {title}")
 
 
 def study_charts(study: NoiseStudy) -> dict[str, alt.LayerChart]:

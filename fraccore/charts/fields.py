@@ -9,7 +9,7 @@ from jaxtyping import Float
 from fraccore.charts.style import axis, layered
 
 _MOST_CELLS = 56  # along each axis
-_LEVELS = 7
+_LEVELS = 6  # even, so that a difference gets no line at zero, where it is all noise
 
 
 def contour_plot(
@@ -24,7 +24,7 @@ def contour_plot(
     diverging: bool = False,
     lines: bool = True,
     legend: str = "",
-    height: int = 260,
+    height: int = 300,
 ) -> alt.LayerChart:
     """Colours with contour lines over them. Large fields are averaged in blocks, and NaN is left blank.
 
@@ -43,17 +43,11 @@ def contour_plot(
     across = alt.X(**axis("x", x_title, padding=0, domain=[left.min(), right.max()]))
     up = alt.Y(**axis("y", y_title, padding=0, domain=[bottom.min(), top.max()]))
     scale = alt.Scale(scheme="blueorange" if diverging else "viridis", domain=[float(low), float(high)], clamp=True)
-    key = alt.Legend(
-        title=legend or None, orient="bottom", gradientLength=150, gradientThickness=8, format=".2~g", tickCount=3
-    )
-    # The stroke closes the hairline gaps that anti-aliasing leaves between cells.
-    colours = alt.Chart(cells).mark_rect(strokeWidth=0.6, clip=True)
-    layers = [
-        colours.encode(
-            across, up, x2="x2:Q", y2="y2:Q", fill=alt.Fill("value:Q", scale=scale, legend=key),
-            stroke=alt.Stroke("value:Q", scale=scale, legend=None), tooltip=alt.Tooltip("value:Q", format=".3~g"),
-        )
-    ]  # fmt: skip
+    key = alt.Legend(title=legend or None, format=".3~g", tickCount=4, gradientThickness=9, gradientLength=130)
+    # The overlap closes the hairline gaps that anti-aliasing leaves between cells.
+    colours = alt.Chart(cells).mark_rect(x2Offset=1, y2Offset=-1, clip=True)
+    colour, tip = alt.Color("value:Q", scale=scale, legend=key), alt.Tooltip("value:Q", format=".3~g")
+    layers = [colours.encode(across, up, colour, x2="x2:Q", y2="y2:Q", tooltip=tip)]
     if lines and min(values.shape) > 1 and not (paths := _contours(x, y, values, low, high)).empty:
         mark = alt.Chart(paths).mark_line(color="#333" if diverging else "white", strokeWidth=0.8, opacity=0.7)
         layers.append(mark.encode(across, up, detail="path:N", order="order:Q"))
@@ -80,8 +74,7 @@ def _contours(x: np.ndarray, y: np.ndarray, values: np.ndarray, low: float, high
     """The longest lines, since noise makes hundreds of tiny loops that would hide the colours."""
     tracer = contourpy.contour_generator(x, y, np.ma.masked_invalid(values), line_type="Separate")
     paths = [np.asarray(path) for level in np.linspace(low, high, _LEVELS + 2)[1:-1] for path in tracer.lines(level)]
-    longest = sorted((path for path in paths if len(path) > min(9, min(values.shape))), key=len, reverse=True)[
-        : 3 * _LEVELS
-    ]
+    paths = [path for path in paths if len(path) > min(9, *values.shape)]
+    longest = sorted(paths, key=len, reverse=True)[: 3 * _LEVELS]
     rows = [(number, order, *point) for number, path in enumerate(longest) for order, point in enumerate(path)]
     return pd.DataFrame(rows, columns=["path", "order", "x", "y"])

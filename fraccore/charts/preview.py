@@ -93,7 +93,7 @@ def _frames(data: Field) -> tuple[alt.LayerChart, ...]:
     limits = None if np.isnan(ends).all() else (float(np.nanmin(ends)), float(np.nanmax(ends)))
     (x, y, *_), titles = data.space, (_title(data, "x"), _title(data, "y"))
     return tuple(
-        contour_plot(x, y, frame.T, *titles, f"t = {t:g} {data.units.get('t', '')}", limits=limits, height=_HEIGHT + 60)
+        contour_plot(x, y, frame.T, *titles, f"t = {t:g} {data.units.get('t', '')}", limits=limits, height=_HEIGHT + 40)
         for t, frame in zip(data.t[[0, -1]], ends, strict=True)
     )
 

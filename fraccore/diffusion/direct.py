@@ -18,6 +18,8 @@ _ROUGH_STEPS = 6  # enough to judge the noise and the edges by
 _MUCH_DETAIL = 0.02
 _MUCH_BETTER = 100.0  # a gain in chi-squared which shows that the noise was measured on the wrong model
 _MOST_OF = 0.7
+_LOUDER = 4.0  # a ratio of variances
+_VISIBLE = 0.02  # of the field's spread
 
 
 class _Reporter:
@@ -70,14 +72,28 @@ def fit_direct(field: Field, start: float, question: Question, monitor: Monitor)
 def _first_fit(record: Record, question: Question, report: _Reporter) -> tuple[Problem, Fit]:
     """Settle the noise and the edges. These are tried closed first, which is faster and, if true, more precise."""
     problem, guess, spread = search.begin(record, question, report.tick)
-    if question.edges != "open":
-        fit = descend(problem, guess, spread, None, steps=_ROUGH_STEPS)
-        report.stage(0.15, "Measuring the noise and testing the edges", record, fit)
-        problem, fit = search.reweigh(problem, fit, _ROUGH_STEPS)
-        if question.edges == "closed" or not search.edges_leak(problem, fit):
-            return problem, descend(problem, fit.point.x, fit.point.spread, fit)
-        spread = fit.point.spread
-    return search.reweigh(problem, descend(problem, guess, search.with_open_edges(problem, guess, spread), None))
+
+    def opened(problem: Problem, spread: np.ndarray) -> tuple[Problem, Fit]:
+        return search.reweigh(problem, descend(problem, guess, search.with_open_edges(problem, guess, spread), None))
+
+    if question.edges == "open":
+        return opened(problem, spread)
+    fit = descend(problem, guess, spread, None, steps=_ROUGH_STEPS)
+    report.stage(0.15, "Measuring the noise and testing the edges", record, fit)
+    closed, fit = search.reweigh(problem, fit, _ROUGH_STEPS)
+    if question.edges == "auto":
+        # A gross misfit, as of uptake from a bath, passes for noise and so hides the evidence of a leak.
+        if _noise_power(closed) > max(_LOUDER * _noise_power(problem), (_VISIBLE * record.spread) ** 2):
+            leaky = opened(problem, spread)
+            if _LOUDER * _noise_power(leaky[0]) < _noise_power(closed):
+                return leaky
+        if search.edges_leak(closed, fit):
+            return opened(closed, fit.point.spread)
+    return closed, descend(closed, fit.point.x, fit.point.spread, fit)
+
+
+def _noise_power(problem: Problem) -> float:
+    return problem.record.noise.level**2 * problem.record.noise.inflation
 
 
 def _shape(problem: Problem, fit: Fit, question: Question) -> tuple[Problem, Fit]:

@@ -21,6 +21,8 @@ from fraccore.fitting.grids import along_axes
 
 Boundary = str | ArrayLike | Callable[[Array], ArrayLike] | tuple[ArrayLike, ArrayLike]
 
+_MOST_WIDENINGS = 8
+
 
 def solve_diffusion(
     initial: Float[ArrayLike, "*cells"],
@@ -81,9 +83,9 @@ def _solve(
     scaled = reaction and (lambda c: unit * reaction(c))
     known = jnp.concatenate([array.ravel() for array in (initial, *walls.values())])
 
-    def attempt(seen: Array) -> Array:
-        """The solution, with D tabulated over the concentrations `seen`."""
-        low, high = jax.lax.stop_gradient((jnp.minimum(seen.min(), known.min()), jnp.maximum(seen.max(), known.max())))
+    def attempt(ends: Array) -> Array:
+        """The solution, with D tabulated between two concentrations."""
+        low, high = jax.lax.stop_gradient(ends)
         span = jnp.stack([low, jnp.where(high > low, high, low + 1)])
         values = diffusivity(low + (high - low) * laws.NODES.clip(0, 1)) if callable(diffusivity) else diffusivity
         table = unit * jnp.broadcast_to(jnp.where(values > 0, values, 0), laws.NODES.shape)
@@ -94,9 +96,24 @@ def _solve(
         damping = table.max() if walls else 0.0  # A wall can bring in a D that no cell has yet.
         return grid.to_cells(evolve(grid, mesh, alpha, potential, scaled, grid.to_modes(initial), forcing, damping))
 
-    states = attempt(known)
+    ends = jnp.stack([known.min(), known.max()])
     # Only a reaction or a source can take c out of its first range.
-    return attempt(states) if callable(diffusivity) and (reaction or source is not None) else states
+    return attempt(_range(attempt, ends) if callable(diffusivity) and (reaction or source is not None) else ends)
+
+
+def _range(attempt: Callable[[Array], Array], ends: Float[Array, " 2"]) -> Float[Array, " 2"]:
+    """Widen `ends` until they hold the solution that they give."""
+
+    def widen(carry: tuple) -> tuple:
+        count, _, ends = carry
+        states = attempt(ends)
+        return count + 1, ends, jnp.stack([jnp.minimum(states.min(), ends[0]), jnp.maximum(states.max(), ends[1])])
+
+    def growing(carry: tuple) -> Array:
+        count, before, ends = carry
+        return (count == 0) | ((count < _MOST_WIDENINGS) & (jnp.ptp(ends) > 1.002 * jnp.ptp(before)))
+
+    return jax.lax.while_loop(growing, widen, (0, ends, ends))[2]
 
 
 def _inflow(grid: Grid, axis: int, end: int, flux: Float[Array, "steps *wall"]) -> Float[Array, "steps *modes"]:

@@ -100,4 +100,4 @@ def _error(values: np.ndarray, field: Field, first: int = 0) -> float:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.{0 if share > 0.1 else 1 if share > 0.01 else 2}f} %"
+    return f"{float(f'{100 * share:.2g}'):g} %" if share > 1e-4 else "under 0.01 %"

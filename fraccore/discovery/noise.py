@@ -101,6 +101,17 @@ def _by_signal(noise: np.ndarray, values: np.ndarray) -> np.ndarray:
     if fewest >= 20:
         variances = np.array([_variance(noise[usable][members]) for members in bins])
         if variances.max() > variances.min() * (1.3 + 12 / math.sqrt(fewest)):  # beyond their sampling error
-            variance = np.interp(signal, [np.median(signal[usable][members]) for members in bins], variances)
+            centres = np.array([np.median(signal[usable][members]) for members in bins])
+            variance = np.maximum(np.interp(signal, centres, variances), _beyond(signal, centres, variances))
             return np.maximum(variance, _QUIETEST * variance.mean())
     return np.full(values.shape, _variance(noise))
+
+
+def _beyond(signal: np.ndarray, centres: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The variance past the outer bins, if the deviation keeps its slope. The few peaks there say the most."""
+    deviations, extended = np.sqrt(variances), np.zeros_like(signal)
+    for end, inner in ((0, 2), (-1, -3)):
+        if gap := centres[end] - centres[inner]:
+            steps = (signal - centres[end]) / gap
+            extended += (steps > 0) * (deviations[end] + steps * max(deviations[end] - deviations[inner], 0))
+    return extended**2

@@ -89,8 +89,8 @@ def _fields(view: View) -> None:
     depth = _position("z", space[2], len(space[2]) // 2, f"{view.key}:depth") if len(space) > 2 else None
     plots = list(charts.contours(result, frame, depth).values())
     if len(space) == 1:  # The contours then show all times, and the slider chooses a profile.
-        plots.insert(0, charts.profile_chart(result, frame).properties(height=260))
-    chart_grid(plots, columns=len(plots))
+        plots.insert(0, charts.profile_chart(result, frame).properties(height=300))
+    chart_grid(plots, columns=3 if len(space) > 1 else 2)
 
 
 def _explanations(view: View) -> None:

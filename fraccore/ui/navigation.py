@@ -15,6 +15,9 @@ PAGES = {
     "discovery": ("Discovery", ":material/function:"),
     "fits": ("Saved fits", ":material/folder_open:"),
 }
+# The browser would fetch a Material icon for the tab from Google.
+_ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="none" stroke="#1783C4" stroke-width="1.6">
+<path d="M0 8h3l5-5 5 5h3h-3l-5 5-5-5"/></svg>"""
 _STYLE = """<style>
 .stMainBlockContainer {max-width: 84rem; padding: 4.5rem 4% 4rem}
 .katex-display {overflow: auto hidden; padding: 0.3rem 0}
@@ -28,7 +31,6 @@ def page(name: str) -> st.Page:
 
 
 def run_page() -> None:
-    st.set_page_config(page_title="fraccore", page_icon=":material/function:", layout="wide")
     st.html(_STYLE)
     start_server_once()
     if isinstance(error := attempt(_navigation().run), FraccoreError):
@@ -44,4 +46,5 @@ def enter() -> None:
 
 def _navigation() -> st.Page:
     st.session_state["navigated"] = True
+    st.set_page_config(page_title="fraccore", page_icon=_ICON, layout="wide")
     return st.navigation([page(name) for name in PAGES], position="top")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent.parent
-PATIENCE = 240_000  # ms; a first fit compiles, perhaps on a busy machine
+PATIENCE = 40_000  # ms; a first fit compiles, perhaps on a busy machine
 
 
 @dataclass
@@ -96,7 +96,7 @@ def visit(browser):
         page.set_default_timeout(PATIENCE)
         visitor = Visitor(page)
         page.goto(f"http://127.0.0.1:{server.port}/{path}")
-        page.get_by_role("button", name="Upload").first.wait_for()
+        page.get_by_test_id("stFileUploaderDropzone").first.wait_for()
         return visitor
 
     yield visit

@@ -32,9 +32,8 @@ def test_an_upload_is_fitted_and_drawn(path, job, file, parameter, truth, visit,
     expect(visitor.result.locator(".vega-embed svg .role-mark path").first).to_be_attached()
     expect(visitor.result.locator(".vega-embed svg.marks").nth(1)).to_be_visible()
     expect(visitor.page.get_by_test_id("stAlertContentError")).to_have_count(0)
-    assert all(
-        url.startswith((f"http://127.0.0.1:{private_server.port}/", "data:", "blob:")) for url in visitor.requests
-    )
+    own = (f"http://127.0.0.1:{private_server.port}/", "data:", "blob:")
+    assert [url for url in visitor.requests if not url.startswith(own)] == []
 
 
 def test_a_fit_survives_a_page_switch_and_stops_on_cancel(visit, private_server):
@@ -66,15 +65,15 @@ def test_a_fit_is_saved_reopened_and_linked_to(visit, private_server):
     visitor = visit(private_server, "rheology?sample=creep.csv")
     visitor.press("Fit")
     visitor.page.get_by_role("tab", name="Other models").click()
-    visitor.press("Fit fractional-maxwell")
-    expect(visitor.text("The model was named")).to_be_visible()
-    order = visitor.value("order_1")
+    visitor.press("Fit fractional-maxwell-gel")
+    expect(visitor.text("The fractional-maxwell-gel model fits")).to_be_visible()
+    order = visitor.value("nu")
     with visitor.page.expect_download() as download:
         visitor.press("Saved fit")
-    assert visit(private_server, visitor.page.url.split("/", 3)[3]).value("order_1") == order
+    assert visit(private_server, visitor.page.url.split("/", 3)[3]).value("nu") == order
     later = visit(private_server, "fits")
     later.upload(download.value.suggested_filename, download.value.path().read_bytes())
-    assert later.value("order_1") == order
+    assert later.value("nu") == order
     later.page.get_by_role("combobox").first.click()
     expect(later.page.get_by_role("option", name="creep.csv")).to_have_count(2)
 
