@@ -7,15 +7,18 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jax.scipy.special import gamma
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from fraccore.calculus.memory import caputo_matrix
+from fraccore.calculus.special import positive_power
 from fraccore.diffusion import laws
 from fraccore.fitting.training import SwishNetwork
 
-BATCH = 16  # whole time series in each step
+_BATCH = 16  # whole time series in each step
+_FAST_BATCHES = (48, 8)  # for the data, which are noisy and cheap, and for the equation
 _FIRST_ALPHA = 0.7
-_STEP_ORDER = 0.4
+_STEP_ORDER = 0.7
 
 
 class Series(eqx.Module):
@@ -27,18 +30,18 @@ class Series(eqx.Module):
     points: Float[np.ndarray, "points dimensions"]  # centred, in a box of side 1
     values: Float[np.ndarray, "points times"]  # NaN where nothing was measured
     source: Float[np.ndarray, "points times"] | None
-    count: Float[np.ndarray, ""]  # of the points that are not padding
+    chances: Float[np.ndarray, " points"]  # of being drawn into a batch, accumulated
     mean: Float[np.ndarray, ""]
     start: Float[np.ndarray, " 4"]  # α, D, rate and level before training
     free: Float[np.ndarray, " 5"]  # 1 for each of those, and for D's shape, unless it is held
     clocks: Float[np.ndarray, " 3"]  # as in model.py
-    fast: Float[np.ndarray, ""]  # 1 for the fast recipe, 0 for the published one
+    fast: bool = eqx.field(static=True)  # or else the published recipe
     reaction: str = eqx.field(static=True)
 
 
 class Networks(eqx.Module):
     field: SwishNetwork  # (t, x) to c
-    shape: SwishNetwork  # c to log D
+    shape: SwishNetwork  # c to D
     offsets: Float[Array, " 4"]  # of α's logit, log D, the rate and the level from their starts
 
     def __init__(self, dimensions: int, key: PRNGKeyArray) -> None:
@@ -64,43 +67,58 @@ class Networks(eqx.Module):
 
     def diffusivity(self, series: Series, c: Float[Array, " n"]) -> Float[Array, " n"]:
         shape = self.shape((c - series.mean)[None])
-        return self.parameters(series)[1] * jnp.exp(series.free[4] * shape)
+        return self.parameters(series)[1] * jax.nn.softplus(5 + 5 * series.free[4] * shape) / 5
 
     def concentration(self, series: Series, clock: Array, points: Float[Array, "dimensions n"]) -> Float[Array, " n"]:
         return series.mean + self.field(jnp.vstack([clock, 4 * points]))
 
 
 def loss(networks: Networks, series: Series, key: PRNGKeyArray) -> Array:
-    """The data loss plus the consistency loss, which compares c with what one L1 step makes of its past.
+    """The data loss plus the consistency loss, which compares c with what one L1 step makes of its past."""
+    for_data, for_equation = (_batch(series, size, key) for size in (_FAST_BATCHES if series.fast else [_BATCH] * 2))
+    values = series.values[for_data]
+    c, seen = networks.concentration(series, *_inputs(series, for_data)).reshape(values.shape), jnp.isfinite(values)
+    misfit = jnp.sum(jnp.where(seen, c - jnp.nan_to_num(values), 0) ** 2) / jnp.maximum(seen.sum(), 1)
+    inconsistency = jnp.mean(_inconsistency(networks, series, for_equation) ** 2, 0)
+    return misfit + inconsistency @ series.enforced / series.enforced.sum()
 
-    The terms in space are taken at the end of the step, where the L1 formula holds.
-    """
-    chosen = (jax.random.uniform(key, (BATCH,)) * series.count).astype(int)
-    clock, points = jnp.tile(series.clock, BATCH), jnp.repeat(series.points[chosen], len(series.t), 0).T
+
+def _batch(series: Series, size: int, key: PRNGKeyArray) -> Int[Array, " batch"]:
+    """One point from each of `size` equally likely strata."""
+    draws = (jnp.arange(size) + jax.random.uniform(key, (size,))) / size
+    return jnp.searchsorted(series.chances, draws * series.chances[-1], method="compare_all")
+
+
+def _inputs(series: Series, chosen: Int[Array, " batch"]) -> tuple[Array, Array]:
+    return jnp.tile(series.clock, len(chosen)), jnp.repeat(series.points[chosen], len(series.t), 0).T
+
+
+def _inconsistency(networks: Networks, series: Series, chosen: Int[Array, " batch"]) -> Float[Array, "batch times"]:
+    """The terms in space are taken at the end of each step, where the L1 formula holds."""
+    clock, points = _inputs(series, chosen)
     c, slopes, bends = _derivatives(lambda x: networks.concentration(series, clock, x), points)
     d, d_c = jax.jvp(lambda c: networks.diffusivity(series, c), (c,), (jnp.ones_like(c),))
     alpha, _, rate, level = networks.parameters(series)
     right = d * sum(bends) + d_c * sum(slope**2 for slope in slopes)
     if reaction := laws.reaction(series.reaction, rate, level):
         right += reaction(c)
-    c, right = c.reshape(BATCH, -1), right.reshape(BATCH, -1)
+    c, right = c.reshape(len(chosen), -1), right.reshape(len(chosen), -1)
     if series.source is not None:
         right += jnp.exp(alpha * series.clocks[2]) * series.source[chosen]
-    memory = caputo_matrix(series.t, alpha).astype(c.dtype)
-    inconsistency = (jnp.matmul(c, memory.T, precision="highest") - right) * _step_sizes(series, alpha)
-    seen = jnp.isfinite(series.values[chosen])
-    misfit = jnp.where(seen, c - jnp.nan_to_num(series.values[chosen]), 0)
-    consistency = jnp.sum(series.enforced * inconsistency**2) / (BATCH * series.enforced.sum())
-    return jnp.sum(misfit**2) / jnp.maximum(seen.sum(), 1) + consistency
+    memory, steps = caputo_matrix(series.t, alpha), jnp.diff(series.t, prepend=-1)
+    if series.fast:
+        # The paper's factor shrinks as α grows, which pulls α towards 1 early in training.
+        memory, sizes = _exact_at_the_start(memory, series.t, alpha), 2 * steps**_STEP_ORDER
+    else:
+        sizes = gamma(2 - alpha) * steps**alpha
+    return (jnp.matmul(c, memory.T.astype(c.dtype), precision="highest") - right) * sizes
 
 
-def _step_sizes(series: Series, alpha: Array) -> Float[Array, " times"]:
-    """Γ(2 - α) Δt^α, which turns the equation's residual into a change of c.
-
-    It shrinks as α grows, which pulls α towards 1 early in training. The fast recipe therefore keeps α out of it.
-    """
-    order = jnp.where(series.fast, _STEP_ORDER, alpha)
-    return jax.scipy.special.gamma(2 - order) * jnp.diff(series.t, prepend=-1) ** order
+def _exact_at_the_start(memory: Float[Array, "times times"], t: np.ndarray, alpha: Array) -> Array:
+    """The L1 scheme, corrected to be exact for t^α. Its error there takes some 3 % off α."""
+    start = positive_power(t, alpha)
+    shortfall = (gamma(1 + alpha) - memory @ start) / start[1]
+    return memory.at[:, 1].add(shortfall).at[:, 0].add(-shortfall)
 
 
 def _derivatives(

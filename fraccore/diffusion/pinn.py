@@ -22,7 +22,7 @@ from fraccore.fitting.soap import SOAP
 from fraccore.fitting.training import ADAM, named_weights, train
 
 _RECIPES = {  # the steps, the first and last learning rates, and the optimiser
-    "fast": (4_000, (1e-2, 2e-5), SOAP),
+    "fast": (10_000, (1e-2, 2e-5), SOAP),
     "published": (100_000, (2.5e-3, 2.5e-6), ADAM),
 }
 _FROM_SCRATCH = 1 / 16  # D = 1 in the network's own coordinates, in which the box has side 4
@@ -108,19 +108,26 @@ def _series(
         source = np.array([np.interp(t, frames, row) for row in solution.source.reshape(len(frames), -1).T[seen]])
     series = Series(
         t,
-        4 * np.sqrt(t) - 2 if fast else 2 * t - 1,  # c is far smoother in √t than in t.
+        4 * t ** max(direct.parameters["alpha"].value, 0.3) - 2 if fast else 2 * t - 1,  # c is smooth in t^α.
         enforced & (t > 0),
         pad((points[seen] - centre) / scales.length, size),
         pad(table[seen], size),
         None if source is None else pad(source / scales.amount, size),
-        seen.sum(),
+        pad(np.cumsum(_attention(table[seen]) if fast else np.ones(seen.sum())), size),
         np.nanmean(table),
         *_start(direct, question, scales, fast),
         math.log(scales.duration) * np.array(["D" in question.held, "rate" in question.held, True]),
-        np.array(fast),
+        fast,
         question.reaction,
     )
     return jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), series), scales, centre
+
+
+def _attention(table: Float[np.ndarray, "points times"]) -> Float[np.ndarray, " points"]:
+    """Half of each batch comes from where the field changes most. Few points reach its highest concentrations."""
+    variance = np.nanvar(table, 1)
+    activity = np.maximum(variance - np.quantile(variance, 0.3), 0) ** 0.75
+    return 1 + activity / (activity.mean() or 1)
 
 
 def _collocation(frames: np.ndarray, fast: bool) -> np.ndarray:

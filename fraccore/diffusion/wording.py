@@ -64,9 +64,10 @@ def methods(verdict: Verdict, method: str, recipe: str, shape: tuple[int, ...]) 
     if method == "direct":
         return direct
     optimiser = "Adam" if recipe == "published" else "Adam in the eigenbasis of each layer's gradients (SOAP)"
+    scheme = "the L1 scheme in time" + ", corrected for the singular start" * (recipe != "published")
     return (
         "The order and the diffusivity were learned by a physics-informed neural network: 4 × 16 swish units for c and "
-        "2 × 4 for D(c), with automatic differentiation in space and the L1 scheme in time, trained by "
+        f"2 × 4 for D(c), with automatic differentiation in space and {scheme}, trained by "
         f"{optimiser} on a cosine schedule. Its intervals are those of the following fit, widened by the gap "
         f"between the two fits. {direct}"
     )

@@ -46,7 +46,7 @@ def settings(bench: Workbench) -> str:
     with st.expander("More settings"):
         if method == "pinn":
             form.choice("recipe", "Training", _RECIPES, "The published recipe starts from scratch, and takes minutes.")
-            form.number("steps", "Training steps", "By default, those of the recipe.", "5000", whole=True)
+            form.number("steps", "Training steps", "By default, those of the recipe.", "10000", whole=True)
             form.number("seed", "Seed", "For the networks' first weights and the batches.", "0", whole=True)
         form.choice("edges", "Edges", _EDGES, "Whether material can enter or leave the field of view.")
         form.assignments("fix", "Hold parameters", "Any of alpha, D, rate, capacity, immobile and fading.", "alpha=1")

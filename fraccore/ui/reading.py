@@ -232,7 +232,7 @@ def _specimen(reader: _Reader, parts: dict[str, Part]) -> None:
 
 
 def _axes(reader: _Reader, names: Sequence[str]) -> None:
-    for setting, label, example in (("axis", "Set {}", "first to last"), ("crop", "Crop {}", "low to high")):
+    for setting, label, example in (("axis", "{} runs from", "first to last"), ("crop", "Crop {}", "low to high")):
         for place, name in zip(st.columns(len(names)), names, strict=True):
             with place:
                 reader.write(label.format(name), setting, name, example)
