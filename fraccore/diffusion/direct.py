@@ -18,6 +18,7 @@ _ROUGH_STEPS = 6  # enough to judge the noise and the edges by
 _MUCH_DETAIL = 0.02
 _MUCH_BETTER = 100.0  # a gain in chi-squared which shows that the noise was measured on the wrong model
 _MOST_OF = 0.7
+_HOPELESS = 0.5  # a misfit, as a share of the field's change
 _LOUDER = 4.0  # a ratio of variances
 _VISIBLE = 0.02  # of the field's spread
 
@@ -45,7 +46,12 @@ class _Reporter:
 def fit_direct(field: Field, start: float, question: Question, monitor: Monitor) -> DiffusionResult:
     report = _Reporter(monitor, field)
     record = prepare(field, start)
-    problem, fit = _first_fit(record, question, report)
+    problem, fit = _first_fit(record, question, report, background=False)
+    if (misfit := systematic_misfit(problem, fit)).share > _HOPELESS:
+        # A strong fixed pattern stops all diffusion, and from there no descent finds the pattern.
+        other = _first_fit(record, question, report, background=True)
+        if _left(problem, fit) - _left(*other) > misfit.rms**2 / 2:
+            problem, fit = other
     report.stage(0.3, "Shaping D(c)", record, fit)
     problem, fit = _shape(problem, fit, question)
     free_alpha = "alpha" not in question.held
@@ -69,9 +75,9 @@ def fit_direct(field: Field, start: float, question: Question, monitor: Monitor)
     return _conclude(field, question, problem, fit, examine(problem, fit, free_alpha), explanations)
 
 
-def _first_fit(record: Record, question: Question, report: _Reporter) -> tuple[Problem, Fit]:
+def _first_fit(record: Record, question: Question, report: _Reporter, background: bool) -> tuple[Problem, Fit]:
     """Settle the noise and the edges. These are tried closed first, which is faster and, if true, more precise."""
-    problem, guess, spread = search.begin(record, question, report.tick)
+    problem, guess, spread = search.begin(record, question, report.tick, background)
 
     def opened(problem: Problem, spread: np.ndarray) -> tuple[Problem, Fit]:
         return search.reweigh(problem, descend(problem, guess, search.with_open_edges(problem, guess, spread), None))
@@ -90,6 +96,11 @@ def _first_fit(record: Record, question: Question, report: _Reporter) -> tuple[P
         if search.edges_leak(closed, fit):
             return opened(closed, fit.point.spread)
     return closed, descend(closed, fit.point.x, fit.point.spread, fit)
+
+
+def _left(problem: Problem, fit: Fit) -> float:
+    """The mean square of the residuals."""
+    return float(np.nanmean((fit.point.frames - problem.record.values) ** 2))
 
 
 def _noise_power(problem: Problem) -> float:

@@ -44,11 +44,11 @@ def potential(table: Float[Array, " nodes"], span: Float[ArrayLike, " 2"], c: Ar
     return area * spacing * (high - low)
 
 
-def reaction(kind: str, rate: ArrayLike, level: ArrayLike) -> Callable[[Array], Array] | None:
-    """rate (level - c) if linear, and rate c (1 - level c) if logistic, where the capacity is thus 1 / level."""
+def reaction(kind: str, rate: ArrayLike, level: ArrayLike, supply: ArrayLike = 0.0) -> Callable[[Array], Array] | None:
+    """rate (level - c) + supply if linear, and rate c (1 - level c) if logistic, whose capacity is 1 / level."""
     # Noise can push c below zero, from where the logistic law would run away but for the absolute value.
     return {
         "none": None,
-        "linear": lambda c: rate * (level - c),
+        "linear": lambda c: rate * (level - c) + supply,
         "logistic": lambda c: rate * c * (1 - level * abs(c)),
     }[kind]

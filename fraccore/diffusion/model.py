@@ -22,7 +22,7 @@ from fraccore.diffusion.grid import Axis, Grid
 from fraccore.diffusion.record import MOST_FRAMES, Record, interpolation
 from fraccore.diffusion.solver import evolve
 
-ALPHA, LOG_SCALE, RATE, LEVEL, IMMOBILE, FADING, FLOOR = range(7)
+ALPHA, LOG_SCALE, RATE, LEVEL, SUPPLY, IMMOBILE, FADING, FLOOR = range(8)
 SHAPE = np.arange(laws.DEGREE) + FLOOR + 1
 PROBES = np.arange(11) + SHAPE[-1] + 1  # the sizes of terms that the equation leaves out; see omissions.py
 PARAMETERS = PROBES[-1] + 1
@@ -97,7 +97,7 @@ class Model(eqx.Module):
         forcing += jnp.tensordot(p[PROBES[: len(self.probes)]], self.probes, 1)
         if self.source is not None:
             forcing += units[2] * self.source
-        reaction = laws.reaction(self.reaction, units[1] * p[RATE], p[LEVEL])
+        reaction = laws.reaction(self.reaction, units[1] * p[RATE], p[LEVEL], p[SUPPLY])
         potential = functools.partial(laws.potential, table, self.span)
         return evolve(self.grid, self.mesh, p[ALPHA], potential, reaction, unknowns.first, forcing)
 

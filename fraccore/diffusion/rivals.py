@@ -7,10 +7,9 @@ import numpy as np
 
 from fraccore.diffusion.descent import Fit, Problem, descend
 from fraccore.diffusion.model import ALPHA, FADING, FLOOR, IMMOBILE
-from fraccore.diffusion.nuisance import steady_prior
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.residuals import excess_variance, systematic_misfit
-from fraccore.diffusion.search import VAGUE
+from fraccore.diffusion.search import VAGUE, background_prior
 
 PRICE = 9.0  # of a parameter, in chi-squared: it must be three standard errors from its classical value
 _NEAR = 30.0
@@ -39,7 +38,7 @@ class _Entry:
 
 
 def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tuple[Explanation, ...]]:
-    """The winning fit and all the explanations, best first. `plain` has a free α and none of the effects."""
+    """The winning fit and all the explanations, best first. `plain` has a free α, and at most a background."""
     # At α = 1 fading is a linear reaction, so the two cannot be fitted together.
     fading = [FADING] if "fading" not in question.held and question.reaction == "none" else []
     effects = fading + [IMMOBILE] * ("immobile" not in question.held)
@@ -54,9 +53,7 @@ def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tupl
         x[freed] = start.point.x[freed]
         x[ALPHA], spread[ALPHA], spread[freed] = x[ALPHA] if fractional else 1, VAGUE * fractional, VAGUE
         if background:
-            pattern = problem.model.split(spread).background
-            pattern[...] = steady_prior(problem.model, problem.record, problem.weights)
-            pattern.flat[0] = 0  # A uniform background only shifts the axis of D(c).
+            problem.model.split(spread).background[...] = background_prior(problem)
         # A fractional model must earn an extra effect; a classical one need only come near.
         needed = leader().fit.point.cost + (-PRICE if fractional else _NEAR)
         entries.append(_enter(problem, fit := _simplest(problem, x, spread, start, needed)))

@@ -16,6 +16,7 @@ from fraccore.diffusion.model import (
     LOG_SCALE,
     RATE,
     SHAPE,
+    SUPPLY,
     Model,
     padded,
     predict,
@@ -34,26 +35,43 @@ _FAINTEST = 5e-5  # of the field's spread: about the solver's error
 _OPEN_EVIDENCE = 6.0
 
 
-def begin(record: Record, question: Question, tick: Callable[[], None]) -> tuple[Problem, np.ndarray, np.ndarray]:
-    """The problem, a first guess, and the simplest hypothesis: closed edges and a cubic D(c)."""
+def begin(
+    record: Record, question: Question, tick: Callable[[], None], background: bool
+) -> tuple[Problem, np.ndarray, np.ndarray]:
+    """The problem, a first guess, and the simplest hypothesis: closed edges and a cubic D(c).
+
+    With `background`, the pattern of the late frames is taken at first as one that never moves.
+    """
     held, scales = question.held, record.scales
     clocks = math.log(scales.duration) * np.array(["D" in held, "rate" in held, True])
     model = Model.of(record, _STEPS[len(record.space)][0], question.reaction, clocks)
     problem = Problem(record, model, _weights(record, record.filled, 0.0), tick)
     x, spread = np.zeros((2, model.size))
+    if background:
+        late = record.filled[2 * len(record.t) // 3 :].mean(0)
+        model.split(spread).background[...] = background_prior(problem)
+        model.split(x).background[...] = _shrunk(problem, late, model.split(spread).background)
+        record = dataclasses.replace(record, filled=record.filled - problem.cells(model.split(x).background))
     x[ALPHA], diffusivity, reaction = weak_start(record, model, held.get("alpha"))
     x[LOG_SCALE], spread[[ALPHA, LOG_SCALE]] = math.log(diffusivity), VAGUE
     if not question.constant:
         spread[SHAPE[:_FIRST_DEGREE]] = SHAPE_SPREAD[:_FIRST_DEGREE]
     if question.reaction != "none":
         x[[RATE, LEVEL]], spread[[RATE, LEVEL]] = _reaction_start(question.reaction, reaction, record.span)
+    if question.reaction == "linear" and not {"rate", "capacity"} & set(held):
+        # The level would have to pass through infinity for the rate to change its sign.
+        x[[LEVEL, SUPPLY]], spread[[LEVEL, SUPPLY]] = (0, x[RATE] * x[LEVEL]), (0, spread[LEVEL])
     for index, value in _scaled(question, record).items():
         x[index], spread[index] = value, 0
     model.split(spread).first[...] = _first_prior(problem, x)
-    amplitudes = model.grid.to_modes(padded(_first_frame(record), model.grid.shape))
-    trust = model.split(spread).first ** 2 * np.sum(problem.weights**2) / len(record.t)
-    model.split(x).first[...] = amplitudes * trust / (1 + trust)
+    model.split(x).first[...] = _shrunk(problem, _first_frame(record), model.split(spread).first)
     return problem, x, spread
+
+
+def background_prior(problem: Problem) -> np.ndarray:
+    spread = steady_prior(problem.model, problem.record, problem.weights)
+    spread.flat[0] = 0  # A uniform background only shifts the axis of D(c).
+    return spread
 
 
 def reweigh(problem: Problem, fit: Fit, steps: int = MOST_STEPS) -> tuple[Problem, Fit]:
@@ -62,7 +80,9 @@ def reweigh(problem: Problem, fit: Fit, steps: int = MOST_STEPS) -> tuple[Proble
     problem = dataclasses.replace(problem, record=dataclasses.replace(problem.record, noise=frame_noise(problem, fit)))
     weights = _weights(problem.record, point.frames, systematic_misfit(problem, fit).rms)
     problem, spread = dataclasses.replace(problem, weights=weights), point.spread.copy()
-    problem.model.split(spread).first[...] = _first_prior(problem, point.x)
+    # A misfit counts as noise, but must not cost the first frame the detail that it plainly has.
+    first = problem.model.split(spread).first
+    first[...] = np.maximum(first, _first_prior(problem, point.x))
     return problem, descend(problem, point.x, spread, fit, steps=steps)
 
 
@@ -130,6 +150,12 @@ def _weights(record: Record, signal: np.ndarray, misfit: float) -> np.ndarray:
     faintest = max(_FAINTEST * record.spread, misfit / 30)
     variance = record.noise.inflation * record.noise.deviation(signal) ** 2 + faintest**2 * record.counts.sum()
     return np.sqrt(record.counts / variance)
+
+
+def _shrunk(problem: Problem, frame: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The modes of a noisy frame, as far as a prior with this `spread` believes them."""
+    grid, trust = problem.model.grid, spread**2 * np.sum(problem.weights**2) / len(problem.record.t)
+    return grid.to_modes(padded(frame, grid.shape)) * trust / (1 + trust)
 
 
 def _first_frame(record: Record) -> np.ndarray:

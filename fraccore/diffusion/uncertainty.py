@@ -10,7 +10,19 @@ from jaxtyping import Float
 from fraccore.data import Curve, Estimate
 from fraccore.diffusion import laws
 from fraccore.diffusion.descent import Fit, Problem
-from fraccore.diffusion.model import ALPHA, FADING, FLOOR, IMMOBILE, LEVEL, LOG_SCALE, PARAMETERS, PROBES, RATE, SHAPE
+from fraccore.diffusion.model import (
+    ALPHA,
+    FADING,
+    FLOOR,
+    IMMOBILE,
+    LEVEL,
+    LOG_SCALE,
+    PARAMETERS,
+    PROBES,
+    RATE,
+    SHAPE,
+    SUPPLY,
+)
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record
 from fraccore.diffusion.residuals import residual_noise, unfitted_share
@@ -93,6 +105,8 @@ def estimates(
     if question.reaction != "none":
         found["rate"] = linear(RATE, scales.duration**-alpha, names["rate"])
         found["capacity"] = linear(LEVEL, scales.amount, names["amount"])
+    if known.half_width(SUPPLY):
+        found["capacity"] = Estimate.of(scales.amount * _ratio(known, SUPPLY, RATE), names["amount"])
     if question.reaction == "logistic":
         found["capacity"] = _reciprocal(linear(LEVEL, 1 / scales.amount, names["amount"]))
     effects: dict[str, tuple[int, Callable[[], Estimate]]] = {
@@ -137,6 +151,14 @@ def _diffusivities(known: Posterior, record: Record, basis: np.ndarray) -> Float
     ]
     scales = record.scales
     return np.array(ends) * math.exp(known.value[LOG_SCALE]) * scales.length**2 / scales.duration ** known.value[ALPHA]
+
+
+def _ratio(known: Posterior, top: int, bottom: int) -> Float[np.ndarray, " 3"]:
+    """The ratio of two parameters with Fieller's interval, which is unbounded if the lower one may be zero."""
+    value = known.value[[bottom, top]]
+    (a, b), (_, c) = np.outer(value, value) - known.reach[np.ix_([bottom, top], [bottom, top])]
+    ends = (b + np.array([-1, 1]) * math.sqrt(max(b**2 - a * c, 0))) / a if a > 0 else [-math.inf, math.inf]
+    return np.r_[value[1] / value[0], ends]
 
 
 def _reciprocal(estimate: Estimate) -> Estimate:

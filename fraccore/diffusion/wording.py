@@ -27,7 +27,7 @@ def title(explanation: Explanation) -> str:
 
 
 def findings(verdict: Verdict, parameters: Mapping[str, Estimate], curve: Curve) -> tuple[str, ...]:
-    transport = _transport(verdict, parameters["alpha"])
+    transport = _transport(verdict, parameters["alpha"], reacts="rate" in parameters)
     if not verdict.adequate:
         return (transport,)
     return (transport, _dependence(verdict.dependence, parameters["D"], curve))
@@ -73,7 +73,7 @@ def methods(verdict: Verdict, method: str, recipe: str, shape: tuple[int, ...]) 
     )
 
 
-def _transport(verdict: Verdict, alpha: Estimate) -> str:
+def _transport(verdict: Verdict, alpha: Estimate, reacts: bool) -> str:
     value, low, high = alpha.digits()
     explanations = verdict.explanations
     classical = next((title(each) for each in explanations if not each.fractional), "")
@@ -95,6 +95,8 @@ def _transport(verdict: Verdict, alpha: Estimate) -> str:
             return "α presses against 1, so the transport may be faster than Fickian: try equation discovery."
         case "held":
             return f"α was held at {alpha.value:g}, so whether the transport is anomalous was not tested."
+        case "unseen" if reacts:
+            return "These data determine neither α nor D: the reaction alone accounts for how they change."
         case "unseen":
             return "These data determine neither α nor D: the profile hardly spreads, or is gone by the second frame."
     causes = [OMISSIONS[each.name] for each in verdict.omissions if each.matters]

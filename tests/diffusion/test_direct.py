@@ -103,6 +103,14 @@ def test_a_linear_reaction_is_recovered_with_alpha_held(fields):
     assert fit.parameters["alpha"].note == "held"
 
 
+def test_recovery_by_exchange_is_found_beneath_a_strong_fixed_pattern(fields):
+    spread, measured = fields
+    t, x = np.linspace(0, 1, 31)[:, None], (np.arange(60) + 0.5) / 60
+    fit = fit_diffusion(measured(2 - spread(1.0) * np.exp(-3 * t) + 0.4 * np.cos(25 * x)), reaction="linear")
+    assert fit.adequate and not fit.anomalous and "background" in fit.verdict.explanations[0].effects
+    assert covers(fit.parameters["rate"], 3) and fit.parameters["capacity"].value == pytest.approx(2, abs=0.03)
+
+
 def test_a_fit_predicts_beyond_its_data(fields, anomalous_fit):
     later = np.array([0.5, 4.0])
     np.testing.assert_allclose(simulate_diffusion(anomalous_fit, later).values, fields[0](0.7, t=later), atol=0.012)

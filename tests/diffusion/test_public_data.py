@@ -10,6 +10,8 @@ def test_the_scratch_assay_gives_the_published_growth_rate(shared_data):
     assert 0.5 < fit.parameters["D"].value / 1056 < 2  # That value takes the noisy first frame as exact.
 
 
-def test_the_frap_scan_is_seen_to_have_correlated_noise(shared_data):
+def test_the_frap_scan_shows_exchange_a_background_and_correlated_noise(shared_data):
     field = read_field(shared_data / "fields" / "frap_CIBN-CRY2_231-Ch2.txt", column={"x": 1}, axis={"t": (0, 280)})
-    assert fit_diffusion(field).verdict.noise.neighbours == pytest.approx(0.88, abs=0.1)
+    fit = fit_diffusion(field)
+    assert "appearing or vanishing" in fit.findings()[0] and "background" in fit.verdict.explanations[0].effects
+    assert fit.verdict.noise.neighbours == pytest.approx(0.88, abs=0.1)
