@@ -1,32 +1,27 @@
-"""Learned values against noise, for both methods on the paper's four examples: `python -m benchmarks.discovery_noise`.
+"""Learned values against noise, on the discovery paper's four examples.
 
 Noise is a share of the standard deviation: of the source in the three forced examples, and of the field in Fisher-KPP.
 """
 
+import argparse
+import itertools
+
+from benchmarks.measuring import duration, heading, row
 from fraccore import discover, read_field
-from fraccore._runtime import keep_compiled_programs
-from fraccore.data import Field
 from fraccore.samples import samples
 
-PERCENTS = (0, 1, 5, 10, 25)
+_PERCENTS = (0, 1, 5, 10, 25)
 
 
-def main() -> None:
-    keep_compiled_programs()
-    for sample in (each for each in samples("discover") if each.title.startswith("The paper's")):
-        names = list(sample.truth)
-        print(f"\n{sample.title}\n\n| noise | method | {' | '.join(names)} | other terms | seconds |")
-        print("|---:|---|" + "---:|" * len(names) + "---|---:|")
-        print(f"| | true | {' | '.join(f'{value:g}' for value in sample.truth.values())} | | |")
-        for percent in PERCENTS:
-            field = Field.of(read_field(sample.upload(percent)))
-            for method in ("direct", "lasso"):
-                result = discover(field, method=method, **sample.settings)
+def run(options: argparse.Namespace) -> None:
+    for sample in samples("discover"):
+        if sample.title.startswith("The paper's") and options.only in sample.title:
+            print(f"\n{sample.title}\n")
+            heading("noise", "method", *sample.truth, "other terms", "time")
+            row("", "true", *sample.truth.values(), "", "")
+            for percent, method in itertools.product(_PERCENTS, ("direct", "lasso")):
+                result = discover(read_field(sample.upload(percent)), method=method, **sample.settings)
                 found = {**result.equation.orders, **result.equation.spelled()}
-                cells = [f"{found[name]:.4f}" if name in found else "-" for name in names]
-                others = ", ".join(f"{name} = {value:.3g}" for name, value in found.items() if name not in names)
-                print(f"| {percent} % | {method} | {' | '.join(cells)} | {others} | {result.seconds:.1f} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+                cells = [f"{found[name]:.4f}" if name in found else "-" for name in sample.truth]
+                others = ", ".join(f"{name} = {value:.3g}" for name, value in found.items() if name not in sample.truth)
+                row(f"{percent} %", method, *cells, others, duration(result.seconds))

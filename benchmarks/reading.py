@@ -1,17 +1,13 @@
-"""How the time and the memory of reading grow with the size of a file: `python -m benchmarks.reading`.
+"""How reading grows with the size of a file. Memory is the rise in the peak of a new process."""
 
-Each file is read in a process of its own. Memory is the rise in that process's peak, so this needs Linux.
-"""
-
-import multiprocessing
-import re
+import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import duration, heading, in_a_new_process, megabytes, row, timed
 from fraccore.files import read_field, read_measurement
 
 SIZES = (100_000, 1_000_000)
@@ -40,8 +36,8 @@ def workbook(path: Path, rows: int) -> None:
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in (["time", "stress", "strain"], *_history(rows).tolist()):
-        sheet.append(row)
+    for line in (["time", "stress", "strain"], *_history(rows).tolist()):
+        sheet.append(line)
     book.save(path)
 
 
@@ -66,32 +62,16 @@ CASES: dict[str, tuple[Callable[[Path, int], None], Callable, tuple[int, ...]]] 
 }
 
 
-def _peak_megabytes() -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
-def _measure(read: Callable, path: Path) -> tuple[float, float]:
-    memory, began = _peak_megabytes(), time.process_time()
-    read(path)
-    return time.process_time() - began, _peak_megabytes() - memory
-
-
-def main() -> None:
-    print("| file | size | MB on disk | CPU seconds | MB of memory |\n|---|---:|---:|---:|---:|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
-    ):
+def run(options: argparse.Namespace) -> None:
+    heading("file", "size", "on disk", "time", "memory")
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "file"
         for name, (write, read, sizes) in CASES.items():
-            for size in sizes:
+            for size in sizes if options.only in name else ():
                 write(path, size)
-                seconds, memory = pool.apply(_measure, (read, path))
-                print(
-                    f"| {name} | {size:,} | {path.stat().st_size / 1e6:.0f} | {seconds:.1f} | {memory:.0f} |",
-                    flush=True,
-                )
+                row(name, f"{size:,}", f"{path.stat().st_size / 1e6:.0f} MB", *in_a_new_process(_measure, read, path))
 
 
-if __name__ == "__main__":
-    main()
+def _measure(read: Callable, path: Path) -> tuple[str, str]:
+    before = megabytes()
+    return duration(timed(read, path)[1]), f"{megabytes() - before:.0f} MB"

@@ -2,12 +2,15 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
+import importlib.util
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 
@@ -40,6 +43,23 @@ def on_device(kind: str | None) -> Iterator[None]:
         raise FraccoreError(f"JAX sees no {kind} here: install fraccore's cuda extra, or choose the cpu.")
     with jax.default_device(jax.devices(kind)[0] if kind else None):
         yield
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The matrices are small, and NumPy's and SciPy's thread pools spin against each other."""
+    with pools.limit(limits=1, user_api="blas") if (pools := _thread_pools()) else contextlib.nullcontext():
+        yield
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    if not importlib.util.find_spec("threadpoolctl"):  # The jobs must run on a server that has only the core.
+        return None
+    import scipy.linalg  # noqa: F401  Only libraries that are loaded are found.
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()
 
 
 def keep_compiled_programs() -> None:

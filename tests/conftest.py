@@ -9,7 +9,6 @@ ROOT = Path(__file__).resolve().parent.parent
 def pytest_configure():
     # Workers, commands and servers share what any of them compiles.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(ROOT / "build" / "compiled"))
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from fraccore._runtime import keep_compiled_programs
 
     keep_compiled_programs()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from fraccore._runtime import current_device
+from fraccore._runtime import current_device, one_blas_thread
 from fraccore.data import Result
 
 P = ParamSpec("P")
@@ -25,7 +25,8 @@ def verb(fit: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(fit)
     def stamped(*args: P.args, **kwargs: P.kwargs) -> R:
         began = time.perf_counter()
-        result = fit(*args, **kwargs)
+        with one_blas_thread():
+            result = fit(*args, **kwargs)
         settings = {name: value for name, value in kwargs.items() if value != defaults.get(name, value)}
         seconds = time.perf_counter() - began
         return dataclasses.replace(result, settings=settings, device=current_device().device_kind, seconds=seconds)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fraccore._runtime import one_blas_thread
 from fraccore.data import FraccoreError, Measurement, Monitor, silent
 from fraccore.data.errors import require_choice
 from fraccore.data.settings import require_times, require_whole
@@ -78,6 +79,7 @@ def fit_rheology(
     return pinn.fit_pinn(task, recipe, steps, seed, monitor)
 
 
+@one_blas_thread()
 def fit_samples(
     samples: Sequence[Data],
     *,

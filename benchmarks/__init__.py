@@ -1,0 +1,1 @@
+"""Speed and accuracy, measured. Run `python -m benchmarks --help` in a checkout."""

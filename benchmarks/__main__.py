@@ -1,0 +1,36 @@
+"""The one command. Each benchmark prints a Markdown table."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+from benchmarks.measuring import machine
+
+BENCHMARKS = {
+    "peers": "fraccore beside other tools, with accuracy next to time (the default)",
+    "scaling": "how time and memory grow with the data, for each job and for batches",
+    "reading": "the same for reading files",
+    "diffusion-noise": "errors in D and alpha against noise for both methods: the PINN paper's figure 2",
+    "discovery-noise": "learned values against noise for both methods: the discovery paper's tables",
+    "devices": "whether the CPU and the GPU agree, and their times",
+    "server": "the memory of a hosted dashboard under ten browsers, and over 200 fits",
+}
+
+
+def main() -> int:
+    listing = "\n".join(f"  {name:<17}{summary}" for name, summary in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks", epilog=listing, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS, default="peers", metavar="BENCHMARK")
+    parser.add_argument("--only", default="", metavar="TEXT", help="run the rows whose names contain this")
+    parser.add_argument("--rheojax", metavar="PYTHON", help="an interpreter that has rheojax")
+    data = Path(__file__).resolve().parents[2] / "shared" / "data"
+    parser.add_argument("--data", type=Path, default=data, metavar="FOLDER", help="the public data files")
+    options = parser.parse_args()
+    print(machine(), end="\n\n")
+    return importlib.import_module(f"benchmarks.{options.benchmark.replace('-', '_')}").run(options) or 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

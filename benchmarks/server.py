@@ -1,0 +1,117 @@
+"""The memory of a hosted dashboard. It needs Linux, Playwright and a chromium on the PATH."""
+
+import argparse
+import contextlib
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from benchmarks import synthetic
+from benchmarks.measuring import heading, in_a_new_process, megabytes, row
+from fraccore import FraccoreError, Upload
+from fraccore._folders import app_folder
+from fraccore.files.npz import to_npz
+from fraccore.jobs import JOBS, fit_file
+from fraccore.ui.runs import Queue
+
+_FITS = 200
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.only in "fits":
+        heading("fits of files of different sizes, through the server's queue", "memory", "peak")
+        in_a_new_process(_many_fits)
+    return _ten_browsers() if options.only in "browsers" else 0
+
+
+def _file(number: int) -> tuple[str, Upload]:
+    """Each has another size. Of ten, six are curves, two histories, one a diffusing blob and one a plume."""
+    if number % 10 < 8:
+        nu = 0.3 + number % 10 / 20
+        table = (
+            synthetic.history(500 + 211 * number)
+            if number % 10 > 5
+            else synthetic.relaxation(40 + 7 * number, number, nu)
+        )
+        np.savetxt(content := io.BytesIO(), np.transpose([*table.values()]), "%.8g", ",", header=",".join(table))
+        return "rheology", Upload(f"{number}.csv", content.getvalue())
+    diffusing = number % 10 == 8
+    field = (
+        synthetic.blob(24 + number // 10, 20 + number // 8) if diffusing else synthetic.plume(60 + number, 100 + number)
+    )
+    arrays = to_npz(field.t, field.space, c=synthetic.noisy(field, 0.05).values)
+    return "diffusion" if diffusing else "discover", Upload(f"{number}.npz", arrays)
+
+
+def _many_fits() -> None:
+    queue = Queue(most_seconds=None)
+    for number in range(_FITS):
+        job, upload = _file(number)
+        run = queue.submit(lambda _, job=job, upload=upload: fit_file(job, upload, {}, {}), None)  # type: ignore[misc]
+        if run.finished.wait() and isinstance(run.outcome, FraccoreError):
+            raise run.outcome
+        if (number + 1) % 40 == 0:
+            row(number + 1, f"{megabytes('VmRSS'):.0f} MB", f"{megabytes():.0f} MB")
+
+
+def _ten_browsers() -> int:
+    from playwright.sync_api import sync_playwright
+
+    files = [_file(number) for number in range(10)]
+    truths = [("nu", 0.3 + number / 20) for number in range(6)] + [("nu", synthetic.GEL_NU)] * 2
+    truths += [("alpha", synthetic.BLOB_ALPHA), ("alpha", synthetic.PLUME.alpha)]
+    with _hosted() as (address, process), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        pages = [_with_upload(browser, f"{address}/{JOBS[job].name}", upload) for job, upload in files]
+        began = time.perf_counter()
+        for page in pages:
+            page.get_by_role("button", name="Fit", exact=True).click()
+        right = 0
+        for page, (name, truth) in zip(pages, truths, strict=True):
+            cells = page.get_by_role("row").filter(has=page.get_by_text(name, exact=True)).first.locator("td")
+            right += abs(float(cells.nth(1).inner_text()) - truth) < 0.024
+        seconds, peak = time.perf_counter() - began, megabytes(process=process)
+    print(f"\nOf ten browsers, {right} got their right answer in {seconds:.0f} s. The server peaked at {peak:.0f} MB.")
+    return int(right < len(pages))
+
+
+def _with_upload(browser: Any, address: str, upload: Upload) -> Any:
+    page = browser.new_page()
+    page.set_default_timeout(600_000)
+    page.goto(address)
+    page.get_by_text("Or try a sample").wait_for()
+    page.locator("input[type=file]").first.set_input_files(
+        {"name": upload.name, "mimeType": "", "buffer": upload.content}
+    )
+    page.get_by_text("Or try a sample").wait_for(state="detached")
+    if address.endswith("discovery"):
+        page.get_by_text("Periodic in space").click()
+        page.get_by_text("look periodic").wait_for(state="detached")
+    return page
+
+
+@contextlib.contextmanager
+def _hosted() -> Iterator[tuple[str, int]]:
+    """A server with an empty cache, so that it also fits the samples in the background."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    flags = ["--server.headless=true", "--server.address=127.0.0.1", f"--server.port={port}"]
+    command = [sys.executable, "-m", "streamlit", "run", str(app_folder() / "app.py"), *flags]
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"FRACCORE_CACHE_DIR": folder, "JAX_COMPILATION_CACHE_DIR": ""}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                next(line for line in server.stdout or () if "URL" in line)
+                yield f"http://127.0.0.1:{port}", server.pid
+            finally:
+                server.kill()

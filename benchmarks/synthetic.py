@@ -1,0 +1,69 @@
+"""Data of any size whose model is known."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fraccore import Curve, Equation, Field, mittag_leffler, solve_diffusion
+from fraccore.discovery import solve
+from fraccore.discovery.grid import interpolation
+from fraccore.fitting.grids import along_axes
+
+BLOB_ALPHA = 0.5
+GEL_NU = 0.4
+PLUME = Equation.of({"u_x": -1, "riesz(beta)": 0.3}, 0.8, beta=1.6)
+
+
+def rising(c: Any) -> Any:
+    return 0.01 + 0.02 * c**2
+
+
+def blob_diffusivity() -> Curve:
+    """Over the concentrations at which a fit is judged."""
+    c = np.linspace(0.05, 0.8, 50)
+    return Curve(c, rising(c), rising(c), rising(c))
+
+
+def blob(size: int = 32, frames: int = 51, dimensions: int = 2) -> Field:
+    """A Gaussian spot in a closed box. A large one is solved on 64 cells a side, and interpolated."""
+    t, (nodes, x) = np.linspace(0, 1, frames), ((np.arange(n) + 0.5) / n for n in (min(size, 64), size))
+    squares = [(nodes - centre) ** 2 for centre in (0.45, 0.55, 0.5)[:dimensions]]
+    first = np.exp(-sum(np.ix_(*squares)) / 0.045)
+    c = np.asarray(solve_diffusion(first, t, [nodes] * dimensions, alpha=BLOB_ALPHA, diffusivity=rising, steps=600))
+    return Field(t, (x,) * dimensions, along_axes([interpolation(nodes, x, periodic=False)] * dimensions, c))
+
+
+def plume(frames: int, *points: int) -> Field:
+    """A hump on a ring or a torus that obeys `PLUME`."""
+    t, nodes = np.linspace(0, 3, frames), np.linspace(-6, 6, 129 if len(points) == 1 else 33, endpoint=False)
+    known = np.full((frames, *[len(nodes)] * len(points)), np.nan)
+    known[0] = np.exp(-sum(axis**2 for axis in np.ix_(*[nodes] * len(points))) / 2)
+    u = solve(PLUME, t, [nodes] * len(points), known, periodic=True, steps=1000)
+    space = tuple(np.linspace(-6, 6, count, endpoint=False) for count in points)
+    return Field(t, space, along_axes([interpolation(nodes, x, periodic=True) for x in space], u))
+
+
+def noisy(field: Field, level: float, seed: int = 0) -> Field:
+    noise = np.random.default_rng(seed).standard_normal(field.values.shape)
+    return dataclasses.replace(field, values=field.values + level * field.values.std() * noise)
+
+
+def relaxation(points: int = 100, seed: int = 0, nu: float = GEL_NU) -> dict[str, np.ndarray]:
+    """A fractional Maxwell gel of random stiffness and relaxation time, with 2 % noise."""
+    rng, t = np.random.default_rng(seed), np.geomspace(0.01, 100, points)
+    modulus = 10 ** rng.uniform(3, 5) * np.asarray(mittag_leffler(-((t / rng.uniform(0.3, 3)) ** nu), nu))
+    return {"time": t, "relaxation_modulus": modulus * np.exp(0.02 * rng.standard_normal(points))}
+
+
+def history(points: int, even: bool = True) -> dict[str, np.ndarray]:
+    """The same gel through a ramp and a hold, with 5 % noise on the stress."""
+    rng = np.random.default_rng(0)
+    t = np.linspace(0, 10, points) if even else np.r_[0, np.sort(rng.uniform(0, 10, points - 1))]
+    rise, hold = (age * np.asarray(mittag_leffler(-(age**GEL_NU), GEL_NU, 2)) for age in (t, np.maximum(t - 1, 0)))
+    stress = 100 * (rise - hold)
+    return {
+        "time": t,
+        "strain": 0.01 * t.clip(0, 1),
+        "stress": stress + 0.05 * stress.std() * rng.standard_normal(points),
+    }
