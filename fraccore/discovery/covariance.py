@@ -39,9 +39,8 @@ class Covariance:
         time = rows.time.reshape(p * k, -1)
         space = self.space.transform(self.colour, rows.space.reshape(p * m, -1))
         in_time = np.stack([time @ span @ time.T for span in self.time]).reshape(-1, p, k, p, k)
-        in_space = np.stack([(root := space * np.sqrt(span)) @ root.T for span in self.variance]).reshape(
-            -1, p, m, p, m
-        )
+        roots = (space * np.sqrt(span) for span in self.variance)
+        in_space = np.stack([root @ root.T for root in roots]).reshape(-1, p, m, p, m)
         return np.tensordot(in_time, in_space, ((0, 1, 3), (0, 1, 3))).transpose(0, 2, 1, 3).reshape(k * m, k * m)
 
     def of_modes(self, in_time: Float[np.ndarray, "nodes nodes"]) -> Fields:

@@ -10,7 +10,6 @@ import numpy as np
 from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective
-from fraccore.discovery.terms import U
 
 ORDER_CHARGE = 8.0  # Noise alone frees a whole order about once in two hundred.
 TIE = 6.0  # Scores closer than this do not tell two equations apart.
@@ -48,7 +47,9 @@ class Criterion:
 
     def charge(self, equation: Equation) -> float:
         # Between equals, this prefers fewer derivative factors, then fewer factors, then lower orders.
-        plainness = sum(0.1 if f == U else 1 + 0.4 * float(f.order) for term in equation.products() for f in term)
+        given = (factor.order for term in equation.terms for factor in term)
+        ranks = (equation.orders[order] if isinstance(order, str) else order for order in given)
+        plainness = sum(1 + 0.4 * rank if rank else 0.1 for rank in ranks)
         orders = ORDER_CHARGE * len(self.library.free_orders(equation))
         return self.term_charge * len(equation.terms) + orders + self.rate_charge * (equation.alpha > 1) + plainness
 

@@ -1,12 +1,14 @@
 """The direct search: screen the library under the best equation's weights, polish the leads, and repeat."""
 
+import dataclasses
+
 import numpy as np
 
 from fraccore.data import Monitor, Progress
 from fraccore.discovery.criterion import TIE
 from fraccore.discovery.library import Range
 from fraccore.discovery.objective import Weighing
-from fraccore.discovery.polish import Fit
+from fraccore.discovery.polish import Fit, polish
 from fraccore.discovery.pool import Pool
 from fraccore.discovery.screening import Lead, Screening
 from fraccore.discovery.simpler import collected
@@ -17,6 +19,7 @@ from fraccore.discovery.weak import WeakForm
 _ROUNDS = 5
 _CONTENDERS = 6  # leads near the best that are polished in the end
 _HOPELESS = 3  # times the best misfit, beyond which a range of alpha is given up
+_SHORT = 3  # terms; more could mimic anything
 _PARALLEL = 0.9  # a squared cosine
 _SECOND_TRIES = (1.0, 0.7, 2.0)  # values of alpha
 
@@ -29,7 +32,9 @@ class DirectSearch:
         self._fraction = 0.0
 
     def run(self) -> None:
-        for branch in self.library.branches():
+        first, *above_one = self.library.branches()
+        self._open(first)
+        for branch in filter(self._could_win, above_one):
             self._open(branch)
         leads = self._iterate_branches()
         if self._base().misfit > 2 * self.pool.criterion.explicable:
@@ -53,6 +58,15 @@ class DirectSearch:
         for lead in _front(leads, len(leads[0].members))[-4:]:
             self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), steps=2)
         self._report()
+
+    def _could_win(self, branch: Range) -> bool:
+        """Orders above 1 pay for their initial rate, so they cannot beat a short equation that leaves only noise."""
+        base = self._base()
+        if self.form.sample.exact or base.misfit > self.pool.criterion.explicable or len(base.equation.terms) > _SHORT:
+            return True
+        orders = {**base.equation.orders, "alpha": min(1.1, branch[1])}
+        trial = polish(self.form, self.library, dataclasses.replace(base.equation, orders=orders), steps=2)
+        return trial.equation.alpha > branch[0] and trial.misfit < base.misfit
 
     def _iterate_branches(self) -> list[Lead]:
         leads: list[Lead] = []

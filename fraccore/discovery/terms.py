@@ -53,7 +53,8 @@ def product_rule(term: Term) -> list[tuple[Factor, Term]]:
 
 def named_orders(*terms: Term) -> tuple[str, ...]:
     """Which of beta and gamma the terms use."""
-    return tuple(name for name in SPACE_ORDERS if any(factor.order == name for term in terms for factor in term))
+    used = [factor.order for term in terms for factor in term]
+    return tuple(name for name in SPACE_ORDERS if name in used)
 
 
 def renamed(term: Term, names: Mapping[str, str]) -> Term:

@@ -132,7 +132,7 @@ class WeakForm:
         return (self._average @ fields @ self.sample.space_tests.T).ravel()
 
     def _smooth_product(self, term: Term) -> Fields:
-        return math.prod(map(self._of_smooth, term), start=np.ones_like(self.sample.smooth))
+        return functools.reduce(np.multiply, map(self._of_smooth, term)) if term else np.ones_like(self.sample.smooth)
 
     def _partners(self, term: Term) -> list[tuple[Factor, Fields]]:
         return [(factor, self._smooth_product(others)) for factor, others in product_rule(term)]
