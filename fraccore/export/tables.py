@@ -23,7 +23,7 @@ def readable_parameters(result: Result, truth: Mapping[str, float] | None = None
     rows = []
     for name, estimate in result.parameters.items():
         value, low, high = estimate.digits()
-        interval = "" if estimate.low == estimate.high else f"{low} to {high}"
+        interval = "" if estimate.low == estimate.high else f"{low} to {high}".replace("unbounded to unbounded", "any")
         true = f"{truth[name]:.6g}" if truth and name in truth else ""
         cells = name, value, interval, true, estimate.unit, estimate.note
         rows.append(

@@ -36,8 +36,11 @@ def simpler_model(appraisal: Appraisal, ends: Sequence[End]) -> tuple[str, str]:
         suspects = np.argsort(appraisal.influence)
         without = [_replaced(model, suspect, None) for suspect in suspects]
         optima = search([Task(Model.of(name), task.tests) for name in without])
+        # A gross misfit gives so much slack that an element which plainly matters could go.
+        squares = sum(test.count for test in task.tests) * np.mean(np.square(appraisal.misfits))
+        slack = min(appraisal.slack.max(), math.inf if appraisal.adequate else 0.05 * squares)
         for suspect, name, optimum in zip(suspects, without, optima, strict=True):
-            if optimum.cost <= cost + appraisal.slack.max():
+            if optimum.cost <= cost + slack:
                 return name, (
                     f"Element {suspect + 1} (a {elements[suspect].kind}) drops out: the data are fitted as well "
                     f"without it, so its value is only a limit. The simpler model is {name}."
