@@ -149,6 +149,4 @@ def _plane(
             title, values = f"{title}, z = {others[1][depth]:.3g}", values[..., depth]
     y, plane = (others[0], values.T) if others else (t, values)
     legend = label("c", result.diffusivity.x_unit)
-    return contour_plot(
-        x, y, plane, titles[0], titles[1], title, limits=limits, diverging=diverging, lines=not diverging, legend=legend
-    )
+    return contour_plot(x, y, plane, titles[0], titles[1], title, limits=limits, diverging=diverging, legend=legend)

@@ -97,7 +97,7 @@ def front_chart(result: Discovery) -> alt.LayerChart:
         for candidate in result.front
     ]
     base = alt.Chart(pd.DataFrame(rows)).encode(
-        x=alt.X("size:O", title="Terms", axis=alt.Axis(labelAngle=0)),
+        x=alt.X("size:Q", title="Terms").axis(tickMinStep=1, format="d").scale(padding=16, nice=False),
         y=alt.Y(**axis("misfit", "Misfit (1 is the noise)", log=True)),
     )
     points = base.mark_point(filled=True, size=110, opacity=1).encode(

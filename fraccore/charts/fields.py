@@ -9,7 +9,7 @@ from jaxtyping import Float
 from fraccore.charts.style import axis, layered
 
 _MOST_CELLS = 56  # along each axis
-_LEVELS = 6  # even, so that a difference gets no line at zero, where it is all noise
+_LEVELS = 6
 
 
 def contour_plot(
@@ -22,13 +22,13 @@ def contour_plot(
     *,
     limits: tuple[float, float] | None = None,
     diverging: bool = False,
-    lines: bool = True,
     legend: str = "",
     height: int = 300,
 ) -> alt.LayerChart:
     """Colours with contour lines over them. Large fields are averaged in blocks, and NaN is left blank.
 
-    Give plots that are to be compared the same `limits`. A `diverging` scale is centred on zero.
+    Give plots that are to be compared the same `limits`. A `diverging` scale, for a difference, is centred on
+    zero and has no lines, which would trace its noise.
     """
     x, columns = _coarse(x, values.T)
     y, values = _coarse(y, columns.T)
@@ -43,13 +43,13 @@ def contour_plot(
     across = alt.X(**axis("x", x_title, padding=0, domain=[left.min(), right.max()]))
     up = alt.Y(**axis("y", y_title, padding=0, domain=[bottom.min(), top.max()]))
     scale = alt.Scale(scheme="blueorange" if diverging else "viridis", domain=[float(low), float(high)], clamp=True)
-    key = alt.Legend(title=legend or None, format=".3~g", tickCount=4, gradientThickness=9, gradientLength=130)
+    key = alt.Legend(title=legend or None, format=".4~g", tickCount=4, gradientThickness=9, gradientLength=130)
     # The overlap closes the hairline gaps that anti-aliasing leaves between cells.
     colours = alt.Chart(cells).mark_rect(x2Offset=1, y2Offset=-1, clip=True)
     colour, tip = alt.Color("value:Q", scale=scale, legend=key), alt.Tooltip("value:Q", format=".3~g")
     layers = [colours.encode(across, up, colour, x2="x2:Q", y2="y2:Q", tooltip=tip)]
-    if lines and min(values.shape) > 1 and not (paths := _contours(x, y, values, low, high)).empty:
-        mark = alt.Chart(paths).mark_line(color="#333" if diverging else "white", strokeWidth=0.8, opacity=0.7)
+    if not diverging and min(values.shape) > 1 and not (paths := _contours(x, y, values, low, high)).empty:
+        mark = alt.Chart(paths).mark_line(color="white", strokeWidth=0.8, opacity=0.7)
         layers.append(mark.encode(across, up, detail="path:N", order="order:Q"))
     return layered(*layers).properties(title=title, height=height)
 

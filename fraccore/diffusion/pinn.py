@@ -17,6 +17,7 @@ from fraccore.diffusion.networks import Networks, Series, loss
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Scales, frame_groups
 from fraccore.diffusion.result import DiffusionResult
+from fraccore.diffusion.uncertainty import unit_names
 from fraccore.fitting.padding import bucket, pad
 from fraccore.fitting.soap import SOAP
 from fraccore.fitting.training import ADAM, named_weights, train
@@ -160,7 +161,11 @@ def _borrow(direct: DiffusionResult, values: dict[str, float], curve: Curve, dur
     gap = values["alpha"] - own["alpha"].value
     # D and the rate are compared per record duration, since their units contain α.
     convert = dict.fromkeys(["D", "rate"], duration**-gap)
-    parameters = {name: _around(values[name], estimate, convert.get(name, 1)) for name, estimate in own.items()}
+    units = unit_names(direct.data.units, values["alpha"])
+    parameters = {
+        name: dataclasses.replace(_around(values[name], one, convert.get(name, 1)), unit=units.get(name, one.unit))
+        for name, one in own.items()
+    }
     alpha = parameters["alpha"]
     parameters["alpha"] = dataclasses.replace(alpha, low=max(alpha.low, 0), high=min(alpha.high, 1))
     band = direct.diffusivity
@@ -175,7 +180,7 @@ def _borrow(direct: DiffusionResult, values: dict[str, float], curve: Curve, dur
         direct,
         method="pinn",
         parameters=parameters,
-        curves={"diffusivity": dataclasses.replace(curve, low=low, high=high)},
+        curves={"diffusivity": dataclasses.replace(curve, low=low, high=high, unit=units["D"])},
         warnings=tuple(warnings),
         direct=direct,
     )

@@ -1,5 +1,6 @@
 """A fitted equation as it is reported: in the data's units, with intervals."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from fraccore.discovery.library import Library
 from fraccore.discovery.objective import Objective, pseudo_inverse
 from fraccore.discovery.polish import Fit, moved
 from fraccore.discovery.terms import FRACTIONAL, Factor, Term, named_orders, spell, swapped
+from fraccore.discovery.weak import WeakForm
 from fraccore.fitting.intervals import student_factor
 
 _NUDGE = 1e-6
+_BELOW = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,29 +58,34 @@ def report(form: Objective, library: Library, fit: Fit, score: float, units: Map
     free, weighing = library.free_orders(equation), form.weigh(equation)
     freedom = max(form.rows - len(equation.terms) - len(free), 1)
     reach = student_factor(freedom) * math.sqrt(max(form.dependence * fit.misfit / freedom, 1))
-
-    def influence(orders: tuple[str, ...]) -> np.ndarray:
-        """How each parameter answers to each whitened row."""
-        return pseudo_inverse(form.linearise(equation, orders, weighing)[1])
-
-    answers = influence(free) * reach if free or equation.terms else np.zeros((0, form.rows))
+    answers = np.zeros((0, form.rows))  # how each parameter answers to each whitened row
+    if free or equation.terms:
+        answers = reach * pseudo_inverse(form.linearise(equation, free, weighing)[1])
     halves = dict(zip(free, np.linalg.norm(answers[len(equation.terms) :], axis=1), strict=True))
     orders = {name: _order(equation, library, name, halves.get(name, 0)) for name in equation.orders}
     if still:
         orders["alpha"] = Estimate(equation.alpha, *library.bounds["alpha"], note="undetermined")
     elif "alpha" not in free and not library.held("alpha"):
-        # A whole alpha is reported with the range that it could have if it were free.
-        answer = influence(("alpha", *free))[len(equation.terms)]
-        shift, half = -answer @ weighing.residual, reach * np.linalg.norm(answer)
-        low, high = np.clip(
-            equation.alpha + np.array([min(shift, 0) - half, max(shift, 0) + half]), *library.bounds["alpha"]
-        )
-        orders["alpha"] = Estimate(equation.alpha, float(low), float(high), note="whole")
+        orders["alpha"] = _whole_alpha(form, library, equation, reach)
     unscaled = form.sample.scales.unscaled(equation)
     coefficients = _coefficients(
         form, equation, free, answers, [_unit(t, unscaled, units) for t in unscaled.products()]
     )
     return Candidate(unscaled, orders, coefficients, fit.misfit / freedom, score)
+
+
+def _whole_alpha(form: Objective, library: Library, equation: Equation, reach: float) -> Estimate:
+    """With the range that it could have if it were free.
+
+    The weak form is asked a little below: at a whole order, noise in the first frames passes for a steep slope.
+    """
+    whole, below = equation.alpha, _BELOW * (isinstance(form, WeakForm) and not form.sample.exact)
+    near = dataclasses.replace(equation, orders={**equation.orders, "alpha": whole - below})
+    weighing, free = form.weigh(near), ("alpha", *library.free_orders(equation))
+    answer = pseudo_inverse(form.linearise(near, free, weighing)[1])[len(equation.terms)]
+    best, half = near.alpha - answer @ weighing.residual, reach * np.linalg.norm(answer)
+    ends = np.clip([min(best, whole) - half, max(best, whole) + half], *library.bounds["alpha"])
+    return Estimate.of([whole, *ends], note="whole")
 
 
 def _tidied(equation: Equation, library: Library) -> Equation:

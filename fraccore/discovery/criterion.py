@@ -19,7 +19,7 @@ TIE = 6.0  # Scores closer than this do not tell two equations apart.
 class Criterion:
     library: Library
     term_charge: float
-    rate_charge: float  # for the initial rate that alpha > 1 leaves open: Akaike's 2 for each space test
+    rate_charge: float  # for the initial rate, if alpha > 1 and noise leaves it open: 2 for each space test
     explicable: float  # the largest misfit that noise explains
     knee: float  # the misfit beyond which only a logarithm counts
     tempering: float  # the scale of that logarithm
@@ -33,7 +33,8 @@ class Criterion:
         explicable = rows * (1.03 + 2 * math.sqrt(2 / rows + 8 / count))
         # Beyond the noise, a term must remove about two thirds of the excess. Dependent rows are never just noise.
         knee, tempering = (explicable, 12.0) if form.dependence == 1 else (0.0, 1.5 * rows / form.dependence)
-        return cls(library, term_charge, 2 * len(form.sample.space_tests), explicable, knee, tempering)
+        rate_charge = 0 if form.sample.exact else 2 * len(form.sample.space_tests)
+        return cls(library, term_charge, rate_charge, explicable, knee, tempering)
 
     def exploring(self) -> Self:
         """A criterion for the way to the answer, on which a term need only remove a tenth of a large misfit."""

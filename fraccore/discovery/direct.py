@@ -6,6 +6,7 @@ import numpy as np
 
 from fraccore.data import Monitor, Progress
 from fraccore.discovery.criterion import TIE
+from fraccore.discovery.equation import Equation
 from fraccore.discovery.library import Range
 from fraccore.discovery.objective import Weighing
 from fraccore.discovery.polish import Fit, polish
@@ -62,10 +63,9 @@ class DirectSearch:
     def _could_win(self, branch: Range) -> bool:
         """Orders above 1 pay for their initial rate, so they cannot beat a short equation that leaves only noise."""
         base = self._base()
-        if self.form.sample.exact or base.misfit > self.pool.criterion.explicable or len(base.equation.terms) > _SHORT:
+        if self.form.sample.exact or not self.pool.explains(base) or len(base.equation.terms) > _SHORT:
             return True
-        orders = {**base.equation.orders, "alpha": min(1.1, branch[1])}
-        trial = polish(self.form, self.library, dataclasses.replace(base.equation, orders=orders), steps=2)
+        trial = polish(self.form, self.library, _above_one(base.equation, branch), steps=2)
         return trial.equation.alpha > branch[0] and trial.misfit < base.misfit
 
     def _iterate_branches(self) -> list[Lead]:
@@ -101,6 +101,10 @@ class DirectSearch:
             self.pool.add(lead.equation, lead.misfit)
             self._report(0.05)
         self.pool.simplify()
+        best, (_, *above_one) = self.pool.ranked()[0], self.library.branches()
+        if above_one and best.equation.alpha == 1 and best.misfit > self.form.rows:
+            # The screening is at its worst just above 1, where the initial rate is mostly noise.
+            self.pool.add(_above_one(best.equation, *above_one))
 
     def _add_equivalents(self) -> None:
         """Swap each term for those with nearly the same rows. The screening misses them if they amplify noise more."""
@@ -133,6 +137,10 @@ class DirectSearch:
         best, self._fraction = self._base(), self._fraction + share * (1 - self._fraction)
         values = {"loss": best.misfit / self.form.rows, **best.equation.orders}
         self.monitor(Progress(self._fraction, "Searching the library", values))
+
+
+def _above_one(equation: Equation, branch: Range) -> Equation:
+    return dataclasses.replace(equation, orders={**equation.orders, "alpha": min(1.1, branch[1])})
 
 
 def _front(leads: list[Lead], largest: int) -> list[Lead]:

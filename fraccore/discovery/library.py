@@ -14,7 +14,8 @@ from fraccore.discovery.terms import FRACTIONAL, SPACE_ORDERS, Term, named_order
 
 Range = tuple[float, float]
 WIDEST: Range = (0.05, 2.0)  # Below this an operator cannot be told from u itself.
-JUST_ABOVE_ONE = 1.001  # Beyond order 1 the initial rate is a second initial condition.
+# Beyond order 1 the initial rate is a second initial condition. Nearer to 1, its noise would hide any misfit.
+JUST_ABOVE_ONE = 1.02
 MOST_TERMS = 8
 LARGEST_LIBRARY = 120
 

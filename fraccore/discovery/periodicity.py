@@ -24,7 +24,8 @@ def without_repeated_edge(field: Field) -> Field:
         if len(profiles) < 8:
             continue
         seam, *steps = (np.mean((profiles[a] - profiles[b]) ** 2) for a, b in ((0, -1), (0, 1), (-1, -2)))
-        if seam < min(steps) / 4:
+        # The two ends are also alike if the field merely has a smooth extreme between them.
+        if seam < min(steps) / 4 and _roughness(profiles[:-1], 1)[:4].sum() < _roughness(profiles, 1)[:4].sum():
             field = dataclasses.replace(
                 field,
                 space=tuple(x[:-1] if index == axis else x for index, x in enumerate(field.space)),
@@ -45,8 +46,13 @@ def _profiles(field: Field, axis: int) -> np.ndarray:
 def _seamless(profiles: np.ndarray, stride: int) -> bool:
     if len(profiles) < 12 * stride:
         return stride > 1
+    roughness = _roughness(profiles, stride)
+    return bool(roughness[: 5 * stride - 1].max() <= 4 * np.quantile(roughness[5 * stride - 1 :], 0.9) + 1e-30)
+
+
+def _roughness(profiles: np.ndarray, stride: int) -> np.ndarray:
+    """The mean squares of fourth differences around the ring. The first ones span its seam."""
     ring = np.sum([np.roll(profiles, shift, 0) for shift in range(stride)], 0)
     for _ in range(4):
         ring = np.roll(ring, stride, 0) - ring
-    roughness = (ring**2).mean(1)
-    return bool(roughness[: 5 * stride - 1].max() <= 4 * np.quantile(roughness[5 * stride - 1 :], 0.9) + 1e-30)
+    return (ring**2).mean(1)

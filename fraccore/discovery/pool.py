@@ -74,6 +74,10 @@ class Pool(Generic[Form]):
             misfit = min(fit.misfit, best.misfit + form.weigh(fit.equation, signal).misfit)
             self._fits[kind] = dataclasses.replace(fit, misfit=misfit)
 
+    def explains(self, fit: Fit) -> bool:
+        """Whether `fit` leaves nothing but noise."""
+        return fit.misfit <= self.criterion.explicable and not fit.vacuous
+
     def elaborates(self, fit: Fit) -> bool:
         """Whether a simpler form of `fit` is here, and better."""
         simpler = (self._fits.get(self._kind(form)) for form in simpler_forms(fit.equation, self.library))

@@ -1,5 +1,6 @@
 """Finding the equation behind a field, and solving one from a field's start."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -113,9 +114,20 @@ def _require_settings(method: str, own_library: bool, size: Any, penalty: Any, s
 
 def _direct(form: WeakForm, library: Library, size: int, monitor: Monitor) -> Pool:
     few_frames, pool = shooting.suits(form.sample, library.bounds["alpha"][0]), Pool(form, library)
-    DirectSearch(pool, size, portion(monitor, 0, 0.2 if few_frames else 1)).run()
+    DirectSearch(pool, size, portion(monitor, 0, 0.2 if few_frames else 0.8)).run()
     if not few_frames:
-        return pool
+        return _with_an_open_rate(pool, size, portion(monitor, 0.8, 1)) or pool
     solved = shooting.refit(pool)
     shooting.search(solved, size, portion(monitor, 0.3, 1))
     return solved
+
+
+def _with_an_open_rate(exact: Pool[WeakForm], size: int, monitor: Monitor) -> Pool | None:
+    """Just above order 1, even exact frames leave the initial rate open, which only noisy weights allow for."""
+    sample, library = exact.form.sample, exact.library
+    if not sample.exact or library.bounds["alpha"][1] <= 1 or exact.explains(exact.ranked()[0]):
+        return None
+    pool = Pool(WeakForm(dataclasses.replace(sample, exact=False)), library)
+    DirectSearch(pool, size, monitor).run()
+    best = pool.ranked()[0]
+    return pool if best.equation.alpha > 1 and pool.explains(best) else None

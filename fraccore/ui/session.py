@@ -92,9 +92,8 @@ def _progress(run: Run, slot: str) -> None:
     history = run.history
     trace = {name: np.array([row[name] for row in history]) for name in history[0]} if len(history) > 1 else {}
     curves = [
-        banded_lines({name: curve}, axis("x", curve.x_unit or None), axis("value", label(name, curve.unit))).properties(
-            height=170
-        )
+        banded_lines({name: curve}, axis("x", label("c", curve.x_unit)), axis("value", label(name, curve.unit)))
         for name, curve in run.progress.curves.items()
     ]
-    chart_grid([*list(trace_charts(trace).values())[:6], *curves], columns=4)
+    charts = [chart.properties(height=240) for chart in (*list(trace_charts(trace).values())[:6], *curves)]
+    chart_grid(charts, columns=min(max(len(charts), 3), 4))

@@ -41,6 +41,27 @@ def test_a_wave_has_a_time_order_above_one(fields):
     assert found(discover(data, periodic=True)) == pytest.approx({"alpha": 1.5, "u_xx": 0.3}, abs=0.02)
 
 
+@pytest.mark.parametrize(("alpha", "noise"), [(0.95, 0.3), (1.05, 0.1), (1.1, 0.1)])
+def test_an_order_near_one_lies_within_its_interval_even_if_it_is_called_whole(alpha, noise, fields):
+    linear, measured = fields
+    estimate = discover(measured(linear(alpha, lambda k: -0.3 * k**1.6), noise), periodic=True).parameters["alpha"]
+    assert estimate.low < alpha < estimate.high < estimate.low + 0.25
+
+
+@pytest.mark.parametrize("alpha", [1.0, 1.25])
+def test_a_field_without_noise_gives_just_its_equation(alpha, fields):
+    linear, measured = fields
+    result = discover(measured(linear(alpha, lambda k: -0.3 * k**1.6), noise=0), periodic=True)
+    assert found(result) == pytest.approx({"alpha": alpha, "beta": 1.6, "riesz(beta)": 0.3}, abs=0.025)
+
+
+def test_a_ring_saved_with_its_first_point_again_is_the_same_ring(fields):
+    data = fields[1](fields[0](1, lambda k: -0.8j * k - 0.3 * k**1.6), noise=0)
+    result = discover(data | {"x": np.r_[data["x"], 8], "u": np.c_[data["u"], data["u"][:, 0]]}, periodic=True)
+    assert found(result) == pytest.approx({"alpha": 1, "beta": 1.6, "u_x": -0.8, "riesz(beta)": 0.3}, abs=2e-3)
+    assert "repeats the first" in result.warnings[0]
+
+
 def test_burgers_equation_is_found_from_the_cole_hopf_solution(fields):
     data = fields[1](np.zeros((61, 96)))
     k, t, x = np.pi / 8 * np.arange(49), data["t"][:, None], data["x"]
