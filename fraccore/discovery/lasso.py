@@ -51,6 +51,10 @@ class Form:
         factors = (U, Factor(self.first, "beta"), Factor(self.second, "gamma"))
         return [product(*f) for degree in range(3) for f in itertools.combinations_with_replacement(factors, degree)]
 
+    def named_terms(self) -> list[Term]:
+        """The terms as an equation spells them."""
+        return [renamed(term, {"gamma": "beta"}) if self.tied else term for term in self.terms()]
+
     def __str__(self) -> str:
         return f"{self.first}, 12 parameters" if self.tied else f"{self.first} and {self.second}, 13 parameters"
 
@@ -143,6 +147,12 @@ def search(
     for count, equation in enumerate(found.values()):
         monitor(Progress(0.8 + 0.2 * count / len(found), "Pruning the terms"))
         _prune(pool, equation, weighing)
+    # Noise draws alpha towards 0, where the left side is u itself and easy to mimic.
+    for shape, equation in found.items() if not pool.explains(pool.ranked()[0]) else ():
+        monitor(Progress(1, "Pruning the terms"))
+        orders = {name: float(np.clip(equation.orders.get(name, 1), *library.bounds[name])) for name in ORDERS}
+        orders["alpha"] = float(np.clip(1, *library.bounds["alpha"]))
+        _prune(pool, collected(((term, 0.0) for term in shape.named_terms()), orders), weighing)
     best = ranking[0]
     evolved = form.sample.scales.unscaled(found[shapes[best]])
     objective, effort = float(final.champion_cost[best]), (int(trace["step"][-1]), int(final.restarts.sum()))
@@ -212,7 +222,7 @@ def _run(
 def _equation(form: WeakForm, shape: Form, genes: Genes, weighing: Weighing, penalty: float) -> Equation:
     """The champion in the scaled variables, without the coefficients that the penalty has brought to nothing."""
     orders = dict(zip(ORDERS, genes[:3].tolist(), strict=True))
-    terms = [renamed(term, {"gamma": "beta"}) if shape.tied else term for term in shape.terms()]
+    terms = shape.named_terms()
     columns = weighing.whiten(form.columns([tuple(f.at(orders) for f in term) for term in terms], weighing.values))
     left = weighing.whiten(form.time_derivative(orders["alpha"], weighing.values) - form.source)
     coefficients = genes[3:] * np.linalg.norm(left) / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
