@@ -53,7 +53,12 @@ def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tupl
         x[freed] = start.point.x[freed]
         x[ALPHA], spread[ALPHA], spread[freed] = x[ALPHA] if fractional else 1, VAGUE * fractional, VAGUE
         if background:
-            problem.model.split(spread).background[...] = background_prior(problem)
+            problem.model.split(spread).background[...] = prior = background_prior(problem)
+            # An immobile fraction is one such background, and so a near start.
+            _, first, pattern, _ = problem.model.split(x)
+            stuck = (start.point.x[IMMOBILE] - x[IMMOBILE]) * np.where(abs(first) < 3 * prior, first, 0)
+            first -= stuck
+            pattern += stuck
         # A fractional model must earn an extra effect; a classical one need only come near.
         needed = leader().fit.point.cost + (-PRICE if fractional else _NEAR)
         entries.append(_enter(problem, fit := _simplest(problem, x, spread, start, needed)))
@@ -61,7 +66,7 @@ def compare(problem: Problem, plain: Fit, question: Question) -> tuple[Fit, tupl
 
     classical = contend(plain, False, effects)
     contend(leader().fit, True, effects)
-    fixed = contend(classical if leader().fit is classical else plain, False, fading, background=True)
+    fixed = contend(classical, False, fading, background=True)
     if leader().fit is fixed or systematic_misfit(problem, leader().fit).share > 0.02:
         contend(fixed if leader().fit is fixed else plain, True, fading, background=True)
     excess = excess_variance(problem, min(entries, key=lambda entry: entry.cost).fit)
