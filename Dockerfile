@@ -6,7 +6,7 @@ COPY . .
 RUN pip install --no-cache-dir -r requirements.txt
 
 USER fraccore
-ENV MALLOC_ARENA_MAX=2 OPENBLAS_NUM_THREADS=1
+ENV MALLOC_ARENA_MAX=2
 # Fit the samples now, so that the first visitor does not wait for them.
 RUN python -m fraccore.samples
 

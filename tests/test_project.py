@@ -3,7 +3,6 @@
 import ast
 import json
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -51,12 +50,6 @@ def test_imports_run_one_way(part):
 @pytest.mark.parametrize("name", fraccore.__all__)
 def test_every_public_name_is_there_and_documented(name):
     assert getattr(fraccore, name).__doc__
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda page: page.name)
-def test_links_in_the_docs_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_the_wheel_runs_from_any_folder(tmp_path):

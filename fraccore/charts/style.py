@@ -11,7 +11,7 @@ from fraccore.data import Curve
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, kept visible on both white and black.
 PALETTE = ("#1783C4", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-BLUE, ORANGE, GREEN = PALETTE[:3]
+BLUE, ORANGE = PALETTE[:2]
 GREY = "#8c8c8c"
 MOST_POINTS = 1200
 

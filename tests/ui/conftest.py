@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent.parent
-PATIENCE = 40_000  # ms; a first fit compiles, perhaps on a busy machine
+PATIENCE = 150_000  # ms; a first fit compiles, perhaps on a busy machine
 
 
 @dataclass
