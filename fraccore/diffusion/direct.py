@@ -6,6 +6,7 @@ from fraccore.data import Field, Monitor, Progress
 from fraccore.diffusion import search, uncertainty, wording
 from fraccore.diffusion.descent import Fit, Problem, descend
 from fraccore.diffusion.model import ALPHA, PARAMETERS
+from fraccore.diffusion.nuisance import typical_diffusivity
 from fraccore.diffusion.omissions import Examination, examine
 from fraccore.diffusion.question import Question
 from fraccore.diffusion.record import Record, prepare
@@ -18,7 +19,7 @@ _ROUGH_STEPS = 6  # enough to judge the noise and the edges by
 _MUCH_DETAIL = 0.02
 _MUCH_BETTER = 100.0  # a gain in chi-squared which shows that the noise was measured on the wrong model
 _MOST_OF = 0.7
-_HOPELESS = 0.5  # a misfit, as a share of the field's change
+_STOPPED = 1e-3  # D, in units of the view and the record's duration
 _LOUDER = 4.0  # a ratio of variances
 _VISIBLE = 0.02  # of the field's spread
 
@@ -47,7 +48,8 @@ def fit_direct(field: Field, start: float, question: Question, monitor: Monitor)
     report = _Reporter(monitor, field)
     record = prepare(field, start)
     problem, fit = _first_fit(record, question, report, background=False)
-    if (misfit := systematic_misfit(problem, fit)).share > _HOPELESS:
+    misfit = systematic_misfit(problem, fit)
+    if misfit.matters and typical_diffusivity(problem.model, record, fit.point.x) < _STOPPED:
         # A strong fixed pattern stops all diffusion, and from there no descent finds the pattern.
         other = _first_fit(record, question, report, background=True)
         if _left(problem, fit) - _left(*other) > misfit.rms**2 / 2:

@@ -1,5 +1,7 @@
 """The reading panel, driven as a visitor would."""
 
+import sys
+
 import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -9,6 +11,12 @@ from fraccore.data import Field, Measurement, Scattered
 from fraccore.ui import reading
 
 X = np.geomspace(0.1, 100, 12)
+
+
+@pytest.fixture(autouse=True)
+def main_module(monkeypatch):
+    """AppTest leaves its script as __main__, which any process that is spawned later would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 def page():
