@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -24,12 +25,13 @@ from fraccore.jobs import JOBS, fit_file
 from fraccore.ui.runs import Queue
 
 _FITS = 200
+_ORDER = re.compile(r"^(nu|alpha|order_\d)$")
 
 
 def run(options: argparse.Namespace) -> int:
     if options.only in "fits":
         heading("fits of files of different sizes, through the server's queue", "memory", "peak")
-        in_a_new_process(_many_fits)
+        in_a_new_process(_many_fits, [_file(number) for number in range(_FITS)])  # Making them compiles, too.
     return _ten_browsers() if options.only in "browsers" else 0
 
 
@@ -52,10 +54,9 @@ def _file(number: int) -> tuple[str, Upload]:
     return "diffusion" if diffusing else "discover", Upload(f"{number}.npz", arrays)
 
 
-def _many_fits() -> None:
+def _many_fits(files: list[tuple[str, Upload]]) -> None:
     queue = Queue(most_seconds=None)
-    for number in range(_FITS):
-        job, upload = _file(number)
+    for number, (job, upload) in enumerate(files):
         run = queue.submit(lambda _, job=job, upload=upload: fit_file(job, upload, {}, {}), None)  # type: ignore[misc]
         if run.finished.wait() and isinstance(run.outcome, FraccoreError):
             raise run.outcome
@@ -67,8 +68,8 @@ def _ten_browsers() -> int:
     from playwright.sync_api import sync_playwright
 
     files = [_file(number) for number in range(10)]
-    truths = [("nu", 0.3 + number / 20) for number in range(6)] + [("nu", synthetic.GEL_NU)] * 2
-    truths += [("alpha", synthetic.BLOB_ALPHA), ("alpha", synthetic.PLUME.alpha)]
+    orders = [0.3 + number / 20 for number in range(6)] + [synthetic.GEL_NU] * 2
+    orders += [synthetic.BLOB_ALPHA, synthetic.PLUME.alpha]
     with _hosted() as (address, process), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         pages = [_with_upload(browser, f"{address}/{JOBS[job].name}", upload) for job, upload in files]
@@ -76,8 +77,8 @@ def _ten_browsers() -> int:
         for page in pages:
             page.get_by_role("button", name="Fit", exact=True).click()
         right = 0
-        for page, (name, truth) in zip(pages, truths, strict=True):
-            cells = page.get_by_role("row").filter(has=page.get_by_text(name, exact=True)).first.locator("td")
+        for page, truth in zip(pages, orders, strict=True):
+            cells = page.get_by_role("row").filter(has=page.get_by_text(_ORDER)).first.locator("td")
             right += abs(float(cells.nth(1).inner_text()) - truth) < 0.024
         seconds, peak = time.perf_counter() - began, megabytes(process=process)
     print(f"\nOf ten browsers, {right} got their right answer in {seconds:.0f} s. The server peaked at {peak:.0f} MB.")

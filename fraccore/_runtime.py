@@ -16,7 +16,7 @@ import jax
 
 from fraccore._folders import cache_folder, trim
 
-_MOST_PROGRAMS = 400
+_MOST_PROGRAMS = 150  # of about 7 MB each
 
 
 def enable_float64() -> None:
