@@ -1,6 +1,7 @@
 """One mechanical test of one specimen."""
 
 import dataclasses
+import functools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -88,9 +89,11 @@ class Measurement:
             "read_measurement also takes a data frame with other headings."
         )
 
-    @property
+    @functools.cached_property
     def used(self) -> Bool[np.ndarray, " rows"]:
-        return ~np.any([np.zeros(len(self.x), bool), *self.left_out.values()], axis=0)
+        used = ~functools.reduce(np.logical_or, self.left_out.values(), np.zeros(len(self.x), bool))
+        used.flags.writeable = False
+        return used
 
     @property
     def positive(self) -> Bool[np.ndarray, " rows"]:

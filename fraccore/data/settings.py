@@ -77,6 +77,10 @@ class Settings:
 
     def given(self) -> dict[str, Any]:
         """The keywords that differ from their defaults."""
+        return dict(self._given)
+
+    @functools.cached_property
+    def _given(self) -> dict[str, Any]:
         return {name: value for name, one in self.declared().items() if (value := getattr(self, name)) != one.default}
 
 

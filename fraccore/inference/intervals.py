@@ -1,6 +1,5 @@
 """Linearised 95 % intervals, under noise that may be correlated or uneven."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +13,9 @@ _WIDEST = 20.0  # e-folds, beyond which a band is as good as unbounded
 _RARE = 0.005  # for each band, so that white residuals are taken for correlated about once in a hundred
 
 
-def student_factor(freedom: float) -> float:
+def student_factor(freedom: Any) -> Any:
     """The 97.5 % point of Student's t."""
-    return float(special.stdtrit(max(freedom, 1), 0.975))
+    return special.stdtrit(np.maximum(freedom, 1), 0.975)
 
 
 def sandwich(
@@ -51,12 +50,15 @@ def band(
 
     The band is the linearised one, widened to hold the values at any `extremes`. The value and the slopes may be
     `known`; if not, the slopes are differences across a small part of each parameter's own interval.
+    For a stack of points and spreads, the function must give a row of values for each.
     """
     if known is None:
-        value, nudges = np.asarray(function(point), float), np.minimum(1e-3 * np.sqrt(np.diag(spread)), 1e-6)
-        slopes = np.zeros((*value.shape, len(point)))
-        for index in np.flatnonzero(nudges):
-            slopes[..., index] = (value - function(point - nudges * (np.arange(len(point)) == index))) / nudges[index]
+        value, size = np.asarray(function(point), float), point.shape[-1]
+        nudges = np.minimum(1e-3 * np.sqrt(np.diagonal(spread, 0, -2, -1)), 1e-6)
+        slopes = np.zeros((*value.shape, size))
+        for index in np.flatnonzero(np.atleast_2d(nudges).any(0)):
+            slopes[..., index] = value - function(point - nudges * (np.arange(size) == index))
+        slopes /= np.where(nudges, nudges, 1)[..., None, :] if point.ndim > 1 else np.where(nudges, nudges, 1)
     else:
         value, slopes = known
     width = half_widths(slopes, spread)
@@ -73,30 +75,35 @@ def band(
 class Scatter:
     """The residuals' variance at the low frequencies, which are those that move a smooth model's parameters."""
 
-    variance: float
-    freedom: float
-    band: int  # how many cosines the variance is the mean of
-    systematic: float  # the RMS of the part of the residuals that is not white
+    variance: Any  # Each is a number, or for a stack an array.
+    freedom: Any
+    band: Any  # how many cosines the variance is the mean of
+    systematic: Any  # the RMS of the part of the residuals that is not white
 
 
-def scatter(residuals: Float[np.ndarray, " rows"], fitted: Float[np.ndarray, "rows directions"]) -> Scatter:
+def scatter(
+    residuals: Float[np.ndarray, "*stack rows"], fitted: Float[np.ndarray, "*stack rows directions"]
+) -> Scatter:
     """Average the residuals' power over the widest band, from zero frequency, in which it does not fall.
 
     White residuals give the usual variance. Smooth ones give a variance that grows with the density of the
     samples, so that sampling the same misfit more finely narrows no interval.
     `fitted` holds the orthonormal directions that the fit has removed from the residuals.
     """
-    cosines = fft.dct(np.column_stack([residuals, fitted]), axis=0, norm="ortho") ** 2
-    power, freedom = np.cumsum(cosines[:, 0]), np.cumsum(np.maximum(1 - cosines[:, 1:].sum(1), 1e-9))
-    last = len(residuals) - 1
-    edge = min(int(np.searchsorted(freedom, _FEWEST_FREEDOM)), last // 2)
-    while edge < last:
-        wider = min(4 * edge + 3, last)
-        inner, outer = freedom[edge], freedom[wider] - freedom[edge]
-        ratio = power[edge] / inner / max((power[wider] - power[edge]) / outer, 1e-300)
-        if min(inner, outer) >= 2 and special.fdtrc(inner, outer, ratio) < _RARE:
-            break
-        edge = min(2 * edge + 1, last)
-    white = (power[-1] - power[edge]) / (freedom[-1] - freedom[edge]) if edge < last else np.inf
-    systematic = math.sqrt(max(power[edge] - white * freedom[edge], 0) / len(residuals))
-    return Scatter(power[edge] / max(freedom[edge], 0.5), freedom[edge], edge + 1, systematic)
+    removed = sum(fft.dct(one, norm="ortho") ** 2 for one in np.moveaxis(fitted, -1, 0)) + 0 * residuals
+    sums = np.cumsum([fft.dct(residuals, norm="ortho") ** 2, np.maximum(1 - removed, 1e-9)], -1)
+    last = residuals.shape[-1] - 1
+    narrowest = np.minimum((sums[1] < _FEWEST_FREEDOM).sum(-1, keepdims=True), last // 2) + 1
+    edges = np.minimum((narrowest << np.arange(last.bit_length() + 3)) - 1, last)
+    within = np.take_along_axis(sums, edges[None], -1)
+    (power, inner), (more, outer) = (
+        within[..., :-2],
+        within[..., 2:] - within[..., :-2],
+    )  # against a band 4 times as wide
+    ratio = power / inner * outer / np.maximum(more, 1e-30 * power + 1e-300)
+    falls = (np.minimum(inner, outer) >= 2) & (special.fdtrc(inner, np.maximum(outer, 2), ratio) < _RARE)
+    edge = np.where(falls, edges[..., :-2], last).min(-1)
+    power, freedom = np.take_along_axis(sums, edge[None, ..., None], -1)[..., 0]
+    white = (sums[0, ..., -1] - power) / np.maximum(sums[1, ..., -1] - freedom, 1e-9)
+    systematic = np.sqrt(np.maximum(power - white * freedom, 0) * (edge < last) / (last + 1))
+    return Scatter(power / np.maximum(freedom, 0.5), freedom, edge + 1, systematic)

@@ -46,22 +46,25 @@ def least_squares(
     steps: int = 200,
     chunk: int = 200,
     width: int = 16,
+    lanes: int = 1,
     monitor: Monitor = silent,
 ) -> Solution:
     """Minimise a sum of squares from each start. Equal bounds hold a parameter.
 
     The arrays of `problems` are stacks, and start i belongs to problem `owners[i]` (the first by default).
     A step d has the squared length d · `metric` · d, in which 1 should be a large change; the default suits
-    parameters of order one. A search ends when a step gains less than `tolerance` of the cost.
-    One compiled call takes up to `chunk` steps for `width` starts: in turn on a CPU, else side by side.
+    parameters of order one. A search ends when the next step promises less than `tolerance` of the cost.
+    One compiled call takes up to `chunk` steps for `width` times `lanes` starts. A CPU takes `lanes` of them side by
+    side, which suits a cheap model, and a GPU all of them.
     """
     count, size = starts.shape
     lower, upper = (np.broadcast_to(np.asarray(end, float), starts.shape) for end in (lower, upper))
     metric = np.broadcast_to(np.eye(size) if metric is None else np.asarray(metric), (count, size, size))
     owners = np.zeros(count, int) if owners is None else owners
     state = _State(np.clip(starts, lower, upper), *(np.full(count, first) for first in (np.inf, 1e-3, steps, False)))
-    together = current_device().platform != "cpu"
-    width = max(width, min(1 << (count - 1).bit_length(), 4096)) if together else width
+    width *= lanes
+    if current_device().platform != "cpu":
+        width = lanes = max(width, min(1 << (count - 1).bit_length(), 4096))
     while (waiting := np.flatnonzero(state.steps_left)).size:
         monitor(Progress(1 - state.steps_left.mean() / steps, "Fitting"))
         busy = waiting[:width]
@@ -70,7 +73,7 @@ def least_squares(
         current.steps_left[len(busy) :] = 0
         problem = jax.tree.map(lambda values, rows=owners[slots]: values[rows], problems)
         batch = current, problem, lower[slots], upper[slots], metric[slots]
-        for whole, part in zip(state, _advance_all(linearise, together, batch, chunk, tolerance), strict=True):
+        for whole, part in zip(state, _advance_all(linearise, lanes, batch, chunk, tolerance), strict=True):
             whole[busy] = np.asarray(part)[: len(busy)]
     return Solution(state.parameters, state.cost, state.converged)
 
@@ -86,11 +89,11 @@ def triangle(columns: Sequence[np.ndarray], weights: Float[np.ndarray, " rows"])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _advance_all(linearise: Linearise, together: bool, batch: tuple, chunk: Array, tolerance: Array) -> _State:
+def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array, tolerance: Array) -> _State:
     def advance(one: tuple) -> _State:
         return _advance(linearise, chunk, tolerance, *one)
 
-    return jax.vmap(advance)(batch) if together else jax.lax.map(advance, batch)
+    return jax.lax.map(advance, batch, batch_size=lanes if lanes > 1 else None)
 
 
 def _advance(
@@ -111,20 +114,21 @@ def _advance(
         cost, opening = residuals @ residuals, taken == 0
         trial_curvature = jacobian.T @ jacobian
         better = ((cost < state.cost) | opening) & jnp.isfinite(cost + trial_curvature.sum())
-        move = trial - state.parameters
-        promised = -(2 * gradient + curvature @ move) @ move
-        quality = (state.cost - cost) / jnp.maximum(promised, 1e-300)
+        quality = (state.cost - cost) / jnp.maximum(_promise(trial - state.parameters, gradient, curvature), 1e-300)
         factor = jnp.where(better, jnp.where(quality > 0.6, 0.1, jnp.where(quality < 0.2, 2.0, 1.0)), 8.0)
         damping = jnp.where(opening, state.damping, jnp.maximum(state.damping * factor, 1e-14))
-        settled = (jnp.abs(state.cost - cost) <= tolerance * cost) & (jnp.abs(promised) <= tolerance * cost)
-        done = jnp.where(opening, ~better, settled | (damping > _STALLED))
         parameters, cost, gradient, curvature = jax.tree.map(
             lambda new, old: jnp.where(better, new, old),
             (trial, cost, residuals @ jacobian, trial_curvature),
             (state.parameters, state.cost, gradient, curvature),
         )
-        state = _State(parameters, cost, damping, jnp.where(done, 0, state.steps_left - 1), done & ~opening)
-        return taken + 1, state, _propose(state, gradient, curvature, lower, upper, metric), gradient, curvature
+        trial = _propose(parameters, damping, gradient, curvature, lower, upper, metric)
+        settled = (jnp.abs(_promise(trial - parameters, gradient, curvature)) <= tolerance * cost) | (
+            damping > _STALLED
+        )
+        failed = opening & ~better
+        steps_left = jnp.where(settled | failed, 0, state.steps_left - 1)
+        return taken + 1, _State(parameters, cost, damping, steps_left, settled & ~failed), trial, gradient, curvature
 
     def unfinished(carry: tuple) -> Array:
         return (carry[0] <= chunk) & (carry[1].steps_left > 0)
@@ -133,11 +137,17 @@ def _advance(
     return jax.lax.while_loop(unfinished, step, opening)[1]
 
 
-def _propose(state: _State, gradient: Array, curvature: Array, lower: Array, upper: Array, metric: Array) -> Array:
+def _promise(move: Array, gradient: Array, curvature: Array) -> Array:
+    return -(2 * gradient + curvature @ move) @ move
+
+
+def _propose(
+    point: Array, damping: Array, gradient: Array, curvature: Array, lower: Array, upper: Array, metric: Array
+) -> Array:
     """A damped Gauss-Newton step in the parameters that are not pressing against a bound."""
-    free = ~(((state.parameters <= lower) & (gradient >= 0)) | ((state.parameters >= upper) & (gradient <= 0)))
+    free = ~(((point <= lower) & (gradient >= 0)) | ((point >= upper) & (gradient <= 0)))
     scale = jnp.trace(curvature) / jnp.trace(metric) + 1e-300
-    system = jnp.where(free[:, None] & free[None, :], curvature / scale + state.damping * metric, jnp.eye(len(free)))
+    system = jnp.where(free[:, None] & free[None, :], curvature / scale + damping * metric, jnp.eye(len(free)))
     move = -jnp.linalg.solve(system, jnp.where(free, gradient / scale, 0.0))
     shrink = jnp.minimum(1, _LONGEST_STEP / jnp.sqrt(move @ metric @ move + 1e-300))
-    return jnp.clip(state.parameters + shrink * move, lower, upper)
+    return jnp.clip(point + shrink * move, lower, upper)

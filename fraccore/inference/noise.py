@@ -9,25 +9,33 @@ from jaxtyping import Float
 from fraccore.inference.comparison import PRICE
 
 Series = Float[np.ndarray, " rows"]
+Stack = Float[np.ndarray, "*stack rows"]
+Several = Float[np.ndarray, "series rows"]
+Each = Float[np.ndarray, " series"]
 
 _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its absolute value
 _ENOUGH = 20_000  # samples, which fix a deviation to 1 %
 _STRETCH = 32  # samples, which fix a deviation to a fifth
+_KNEES = 32
 _ORDER = 4  # Differences of this order remove a smooth signal that has ten or so readings to a feature.
 
 
 def deviation(samples: np.ndarray) -> float:
     """The standard deviation of noise about zero, leaving out what lies beyond four times its robust size."""
-    sizes = np.abs(samples[np.isfinite(samples)])
-    return math.sqrt(np.mean(sizes[sizes <= 4 * _MAD * np.median(sizes)] ** 2)) if sizes.size else 0.0
+    known = samples[np.isfinite(samples)]
+    return float(_trimmed(np.abs(known)[None])) if known.size else 0.0
 
 
-def uneven_deviation(samples: Series) -> float:
+def uneven_deviation(samples: Stack) -> Float[np.ndarray, "*stack"]:
     """The RMS of noise whose size drifts along a series. Only what stands out of its own stretch is left out."""
-    if len(samples) < 2 * _STRETCH:
-        return deviation(samples)
-    sizes = np.abs(samples[: len(samples) // _STRETCH * _STRETCH]).reshape(-1, _STRETCH)
-    return math.sqrt(np.mean(sizes[sizes <= 4 * _MAD * np.sort(sizes)[:, _STRETCH // 2, None]] ** 2))
+    *stack, count = samples.shape
+    length = _STRETCH if count >= 2 * _STRETCH else count
+    return _trimmed(np.abs(samples[..., : count // length * length]).reshape(*stack, -1, length))
+
+
+def _trimmed(sizes: Float[np.ndarray, "*stack stretches samples"]) -> Float[np.ndarray, "*stack"]:
+    usual = sizes <= 4 * _MAD * np.median(sizes, -1, keepdims=True)
+    return np.sqrt((np.where(usual, sizes, 0) ** 2).sum((-2, -1)) / np.maximum(usual.sum((-2, -1)), 1))
 
 
 def roughness(x: Series, values: Series, order: int = _ORDER) -> tuple[Series, np.ndarray]:
@@ -47,13 +55,17 @@ def roughness(x: Series, values: Series, order: int = _ORDER) -> tuple[Series, n
 
 def rounding_step(values: np.ndarray) -> float:
     """The step to which values were rounded, if they repeat and lie on a ladder of equal steps; else 0."""
-    known = values[np.isfinite(values)].ravel()
-    known = known[:: max(len(known) // _ENOUGH, 1)]
-    gaps = np.diff(np.unique(known))
-    if not 3 <= len(gaps) < 0.9 * len(known):
-        return 0.0
-    rungs = gaps / gaps.min()
-    return float(gaps.min()) if np.mean(np.abs(rungs - np.rint(rungs)) < 0.02) > 0.95 else 0.0
+    return float(rounding_steps(values[np.isfinite(values)]))
+
+
+def rounding_steps(values: Stack) -> Float[np.ndarray, "*stack"]:
+    """That of each series."""
+    some = values[..., :: max(values.shape[-1] // _ENOUGH, 1)]
+    gaps = np.diff(np.sort(some))
+    count, step = (gaps > 0).sum(-1), np.where(gaps > 0, gaps, np.inf).min(-1, initial=np.inf)
+    rungs = gaps / step[..., None]
+    missed = (np.abs(rungs - np.rint(rungs)) >= 0.02).sum(-1)
+    return np.where((count >= 3) & (count < 0.9 * some.shape[-1]) & (missed < 0.05 * count), step, 0.0)
 
 
 def noise_level(x: Series, values: Series) -> float:
@@ -66,49 +78,58 @@ def stabilised(values: Any, knee: Any, xp: Any = np) -> Any:
 
     It is asinh(value / knee), less a constant that keeps it finite at a knee of 0. `xp` is NumPy or its JAX twin.
     """
-    size = (xp.abs(values) + xp.hypot(values, knee)) / 2
+    size = (xp.abs(values) + xp.sqrt(values**2 + knee**2)) / 2
     return xp.log(xp.where(values < 0, knee**2 / 4 / size, size))
 
 
-def fit_knee(samples: Series, signal: Series, usual: float) -> tuple[float, float]:
+def fit_knee(samples: Several, signal: Several, usual: Each) -> tuple[Each, Each]:
     """The most likely knee and b for `samples` of the noise at each `signal`. The `usual` knee needs no evidence."""
-    if not samples.any() or not signal.any():
-        return usual, 0.0
-    knees, sizes, samples = _trial_sizes(samples, signal, usual)
-    ratios = samples / sizes
-    scores = 2 * (len(samples) * np.log(ratios.mean(1) + 1e-300) + np.log(sizes).sum(1))
-    best = int(np.argmin(scores + PRICE / 2 * (knees != usual)))
-    return float(knees[best]), deviation(ratios[best])
+    knees, sizes, heard, shares = _trial_sizes(samples, signal, usual)
+    scores = np.log(np.matvec(1 / sizes, shares * heard) + 1e-300) + np.matvec(np.log(sizes), shares)
+    scores = 2 * np.count_nonzero(shares, 1)[:, None] * scores + PRICE / 2 * (knees != usual[:, None])
+    best, noisy = (np.arange(len(knees)), scores.argmin(1)), samples.any(1) & signal.any(1)
+    ratios = heard / sizes[best]
+    share = np.zeros(len(knees))
+    for count in np.unique(counts := np.count_nonzero(shares, 1)):
+        share[counts == count] = _trimmed(ratios[counts == count, None, :count])
+    return np.where(noisy, knees[best], usual), share * noisy
 
 
-def knee_with_misfit(residuals: Series, signal: Series, knee: float, share: float, usual: float, shared: int) -> float:
+def knee_with_misfit(residuals: Several, signal: Several, knee: Each, share: Each, usual: Each, shared: int) -> Each:
     """The knee once a model's own error is counted as noise of the `usual` kind: relative for 0, and else a floor.
 
     Otherwise the quietest readings would take all the weight, however wrong the model is there. Each `shared`
     residuals in a row count as one.
     """
-    if knee == usual or not share:
-        return usual
-    independent = len(residuals) / shared
-    knees, sizes, residuals = _trial_sizes(residuals, signal, knee)
-    between = (knees - knee) * (knees - usual) <= 0
-    knees, sizes = knees[between], sizes[between]
-    sizes *= math.sqrt(2 / math.pi) * share * (1 if usual else knee / knees[:, None])  # the mean absolute value
-    scores = 2 * independent * (residuals / sizes + np.log(sizes)).mean(1)
-    return float(knees[np.argmin(scores + PRICE / 2 * (knees != knee))])
+    found = usual.copy()
+    if not (moved := (knee != usual) & (share > 0)).any():
+        return found
+    knees, sizes, heard, shares = _trial_sizes(residuals[moved], signal[moved], knee[moved])
+    knee, share, usual = knee[moved, None], share[moved, None], usual[moved, None]
+    sizes *= math.sqrt(2 / math.pi) * (share * np.where(usual, 1, knee / (knees + (knees == 0))))[..., None]
+    scores = 2 * residuals.shape[1] / shared * np.matvec(heard[:, None] / sizes + np.log(sizes), shares)
+    scores = np.where((knees - knee) * (knees - usual) <= 0, scores + PRICE / 2 * (knees != knee), np.inf)
+    found[moved] = knees[np.arange(len(knees)), scores.argmin(1)]
+    return found
 
 
-def _trial_sizes(samples: Series, signal: Series, first: float) -> tuple[Series, np.ndarray, Series]:
-    """Knees to try, the noise's size under each, and the sizes of some samples.
+def _trial_sizes(samples: Several, signal: Several, first: Each) -> tuple[np.ndarray, np.ndarray, Several, Several]:
+    """Knees to try, the noise's size under each, the sizes of some samples, and the share of each in a mean.
 
     They are judged by Laplace's likelihood, which a few large samples cannot sway.
     """
-    every = max(len(samples) // _ENOUGH, 1)
-    samples, signal = np.abs(samples[::every]), np.abs(signal[::every])
-    top = 10 * signal.max() + 1e-100
-    knees = np.append(first, np.exp(np.linspace(math.log(max(signal.min() / 10, 1e-12 * top)), math.log(top), 32)))
-    # The law is only roughly true, so no level of the signal gets more say for being sampled densely.
-    levels = np.searchsorted(knees[1:], signal)
-    heard = np.arange(len(levels)) % np.ceil(np.bincount(levels) / (2 * _STRETCH))[levels] == 0
-    samples, signal = samples[heard], signal[heard]
-    return knees, np.sqrt(signal**2 + knees[:, None] ** 2 + (1e-30 * top) ** 2), samples
+    every = max(samples.shape[1] // _ENOUGH, 1)
+    samples, signal = np.abs(samples[:, ::every]), np.abs(signal[:, ::every])
+    top = 10 * signal.max(1, keepdims=True) + 1e-100
+    low = np.maximum(signal.min(1, keepdims=True) / 10, 1e-12 * top)
+    knees = np.column_stack([first, low * (top / low) ** np.linspace(0, 1, _KNEES)])
+    heard = np.ones(signal.shape, bool)
+    if signal.shape[1] > 2 * _STRETCH:
+        # The law is only roughly true, so no level of the signal gets more say for being sampled densely.
+        levels = np.ceil((_KNEES - 1) * np.log(np.maximum(signal, low) / low) / np.log(top / low)).astype(int)
+        levels += (_KNEES + 1) * np.arange(len(levels))[:, None]
+        heard = np.arange(levels.shape[1]) % np.ceil(np.bincount(levels.ravel()) / (2 * _STRETCH))[levels] == 0
+        order = np.argsort(~heard, kind="stable")[:, : heard.sum(1).max()]
+        samples, signal, heard = (np.take_along_axis(one, order, 1) for one in (samples, signal, heard))
+    sizes = np.sqrt(signal[:, None] ** 2 + (knees**2 + (1e-30 * top) ** 2)[..., None])
+    return knees, sizes, samples, heard / heard.sum(1, keepdims=True)

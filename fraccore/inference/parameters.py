@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +17,7 @@ from jaxtyping import Bool, Float
 from fraccore.data import Estimate
 
 UNDETERMINED = "not determined"
+_LARGEST = math.log(sys.float_info.max)
 _OPEN = {(True, True): UNDETERMINED, (True, False): "only an upper limit", (False, True): "only a lower limit"}
 
 
@@ -36,21 +38,28 @@ class Parameter:
 
     def open_ends(self, centre: float, below: float, above: float) -> tuple[bool, bool]:
         """Whether the data leave each end open. They leave both if the interval is all that is allowed."""
-        ends = self._ends(centre, below, above)
-        whole = ends[1] == self.coordinate(self.low) and ends[2] == self.coordinate(self.high)
-        return bool(whole or np.isinf(ends[1])), bool(whole or np.isinf(ends[2]))
+        low, high = ends = self._ends(centre, below, above)
+        whole = ends == self._box
+        return whole or math.isinf(low), whole or math.isinf(high)
 
     def estimate(self, centre: float, below: float, above: float, unit: str = "") -> Estimate:
         """From the best coordinate, and the distances from it to the ends of its interval."""
-        bounded = any(math.isclose(centre, self.coordinate(end), abs_tol=1e-12) for end in (self.low, self.high))
-        note = _OPEN.get(self.open_ends(centre, below, above), "at its bound" * bounded)
-        ends = self._ends(centre, below, above)
-        with np.errstate(over="ignore"):
-            return Estimate.of(np.where(np.isinf(ends), ends, np.exp(ends)) if self.log else ends, unit, note)
+        bounded = min(abs(centre - self._box[0]), abs(centre - self._box[1])) <= 1e-9 * abs(centre) + 1e-12
+        note = _OPEN.get(self.open_ends(centre, below, above), "at its bound" if bounded else "")
+        ends = centre, *self._ends(centre, below, above)
+        return Estimate.of(map(_exp, ends) if self.log else ends, unit, note)
 
-    def _ends(self, centre: float, below: float, above: float) -> np.ndarray:
-        low, high = max(centre - below, self.coordinate(self.low)), min(centre + above, self.coordinate(self.high))
-        return np.array([centre, min(low, centre), max(high, centre)])
+    @functools.cached_property
+    def _box(self) -> tuple[float, float]:
+        return self.coordinate(self.low), self.coordinate(self.high)
+
+    def _ends(self, centre: float, below: float, above: float) -> tuple[float, float]:
+        return min(max(centre - below, self._box[0]), centre), max(min(centre + above, self._box[1]), centre)
+
+
+def _exp(end: float) -> float:
+    """An open end stays open."""
+    return end if end == -math.inf else math.inf if end > _LARGEST else math.exp(end)
 
 
 def parameter(

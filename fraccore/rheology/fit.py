@@ -1,9 +1,12 @@
 """The verbs of rheology."""
 
 import dataclasses
+import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from fraccore._runtime import current_device, one_blas_thread
 from fraccore.data import FraccoreError, Measurement
@@ -11,7 +14,7 @@ from fraccore.data.posterior import require_samplable
 from fraccore.data.settings import takes
 from fraccore.inference.verb import verb
 from fraccore.inference.verdict import concluded
-from fraccore.rheology.experiments.curves import reduce_curve
+from fraccore.rheology.experiments.curves import reduce_curves
 from fraccore.rheology.experiments.history import ReducedHistory, reduce_history
 from fraccore.rheology.experiments.indentation import Indenter, indentation
 from fraccore.rheology.experiments.reduction import Reduction
@@ -29,7 +32,10 @@ from fraccore.rheology.settings import RheologySettings
 
 Data = Measurement | Mapping[str, Any]
 
+_Curves = Mapping[Measurement, Reduction | FraccoreError]
+
 _MOST_JOINED = 24
+_CROWD = 256  # samples, from which a model's own program saves more time than it takes to compile
 
 
 @verb(RheologySettings)
@@ -40,8 +46,9 @@ def fit_rheology(data: Data | Sequence[Data], settings: RheologySettings) -> Rhe
     """
     require_samplable(settings)
     measurements, master = _measurements(data, settings)
+    curves = _curves(measurements, settings)
     if settings.method == "direct":
-        specimen = _specimen(measurements, _models(settings.model, settings), settings)
+        specimen = _specimen(measurements, _models(settings.model, settings), settings, curves)
         free = dataclasses.replace(specimen, may_grow=settings.model is None, may_bend=settings.nonlinear == "auto")
         return _with_master(fit_direct([free], settings)[0], master)
 
@@ -52,7 +59,7 @@ def fit_rheology(data: Data | Sequence[Data], settings: RheologySettings) -> Rhe
         raise FraccoreError(reason)
     if settings.nonlinear in LAWS or settings.indenter:
         raise FraccoreError("The PINN's equation is linear: use the direct method for a strain measure or an indenter.")
-    (task,) = Specimen((reduce(measurements[0], settings),), "none").offered([(gel, ())]).problems
+    (task,) = Specimen((_test(measurements[0], settings, curves),), "none").offered([(gel, ())]).problems
     return pinn.fit_pinn(task, settings)
 
 
@@ -67,22 +74,33 @@ def fit_samples(samples: Sequence[Data], settings: RheologySettings) -> list[Rhe
         raise FraccoreError("The PINN always fits the same model: fit each file on its own.")
     require_samplable(settings)
     began, models = time.perf_counter(), _models(settings.model, settings)
-    prepared: list[tuple[Specimen, MasterCurve | None] | FraccoreError] = []
-    for sample in samples:
-        try:
-            measurements, master = _measurements(sample, settings)
-            prepared.append((_specimen(measurements, models, settings), master))
-        except FraccoreError as error:
-            prepared.append(error)
-    usable = [one[0] for one in prepared if isinstance(one, tuple)]
+    models = [*map(_tailored, models)] if len(samples) >= _CROWD else models
+    read = [_attempt(_measurements, sample, settings) for sample in samples]
+    curves = _curves([one for tests in read if isinstance(tests, tuple) for one in tests[0]], settings)
+    prepared = [
+        _attempt(_specimen, one[0], models, settings, curves) if isinstance(one, tuple) else one for one in read
+    ]
+    usable = [one for one in prepared if isinstance(one, Specimen)]
     results = iter(fit_direct(usable, settings) if usable else [])
     seconds, device = (time.perf_counter() - began) / max(len(usable), 1), current_device().device_kind
     return [
-        dataclasses.replace(concluded(_with_master(next(results), one[1])), seconds=seconds, device=device)
-        if isinstance(one, tuple)
+        dataclasses.replace(concluded(_with_master(next(results), tests[1])), seconds=seconds, device=device)
+        if isinstance(one, Specimen)
         else one
-        for one in prepared
+        for one, tests in zip(prepared, read, strict=True)
     ]
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except FraccoreError as error:
+        return error
+
+
+@functools.lru_cache(64)
+def _tailored(model: Model) -> Model:
+    return dataclasses.replace(model, tailored=True)
 
 
 def _measurements(data: Any, settings: RheologySettings) -> tuple[list[Measurement], MasterCurve | None]:
@@ -98,9 +116,9 @@ def _measurements(data: Any, settings: RheologySettings) -> tuple[list[Measureme
 
 def _with_master(result: RheologyResult, master: MasterCurve | None) -> RheologyResult:
     """Isotherms that do not superpose would pass for one noisy curve."""
-    return dataclasses.replace(
-        result, superposition=master, adequate=result.adequate and (not master or master.adequate)
-    )
+    if master is None:
+        return result
+    return dataclasses.replace(result, superposition=master, adequate=result.adequate and master.adequate)
 
 
 def why_no_pinn(tests: Sequence[str], model: str) -> str:
@@ -113,19 +131,31 @@ def why_no_pinn(tests: Sequence[str], model: str) -> str:
     return "" if model == GEL else f"The PINN's equation is the {GEL} model: name that one, or use the direct method."
 
 
-def reduce(measurement: Measurement, settings: RheologySettings) -> Reduction:
-    window, start = settings.window, settings.start
-    measurement = measurement.within(*window) if window else measurement
-    if start is not None and measurement.test in ("relaxation", "creep"):
-        measurement = dataclasses.replace(measurement, x=measurement.x - start)
-    _require_rows(measurement)
+def _curves(measurements: Sequence[Measurement], settings: RheologySettings) -> _Curves:
+    """Those that are curves, reduced together."""
+    found = {one: _attempt(_trimmed, one, settings) for one in measurements if one.test != "history"}
+    usable = {given: one for given, one in found.items() if isinstance(one, Measurement)}
+    return found | dict(zip(usable, reduce_curves([*usable.values()]), strict=True))
+
+
+def _test(measurement: Measurement, settings: RheologySettings, curves: _Curves) -> Reduction:
     if measurement.test == "history":
-        return reduce_history(measurement, settings.imposed, settings.initial, start)
-    return reduce_curve(measurement)
+        return reduce_history(_trimmed(measurement, settings), settings.imposed, settings.initial, settings.start)
+    if isinstance(curve := curves[measurement], FraccoreError):
+        raise curve
+    return curve
+
+
+def _trimmed(measurement: Measurement, settings: RheologySettings) -> Measurement:
+    measurement = measurement.within(*settings.window) if settings.window else measurement
+    if settings.start is not None and measurement.test in ("relaxation", "creep"):
+        measurement = dataclasses.replace(measurement, x=measurement.x - settings.start)
+    _require_rows(measurement)
+    return measurement
 
 
 def _require_rows(measurement: Measurement) -> None:
-    if (count := measurement.used.sum()) < 3:
+    if (count := np.count_nonzero(measurement.used)) < 3:
         causes = "".join(f"; {rows} left out as {reason}" for reason, rows in measurement.omissions().items())
         raise FraccoreError(f"Only {count} rows can be fitted{causes}: give at least three.")
 
@@ -138,7 +168,9 @@ def _models(model: str | Network | None, settings: RheologySettings) -> list[Mod
     return [Model.of(one, settings.fix, settings.bound) for one in (RANKED if model is None else [model])]
 
 
-def _specimen(measurements: Sequence[Measurement], models: Sequence[Model], settings: RheologySettings) -> Specimen:
+def _specimen(
+    measurements: Sequence[Measurement], models: Sequence[Model], settings: RheologySettings, curves: _Curves
+) -> Specimen:
     if not 0 < (count := len(measurements)) <= _MOST_JOINED:
         raise FraccoreError(f"A joint fit takes from 1 to {_MOST_JOINED} tests, not {count}: fit them as samples.")
     if settings.indenter:
@@ -147,7 +179,7 @@ def _specimen(measurements: Sequence[Measurement], models: Sequence[Model], sett
         )
     if stray := sorted(settings.given().keys() & {"poisson", "cantilever"}):
         raise FraccoreError(f"The {stray[0]} setting belongs to an indentation: give the indenter, or leave it out.")
-    tests, measure = tuple(reduce(measurement, settings) for measurement in measurements), None
+    tests, measure = tuple(_test(measurement, settings, curves) for measurement in measurements), None
     if len({(test.measurement.deformation, modulus_unit(test)) for test in tests}) > 1:
         raise FraccoreError("The tests mix shear with tension, or stresses with forces: fit each kind on its own.")
     if len({measurement.recoverable for measurement in measurements}) > 1:

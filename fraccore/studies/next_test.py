@@ -69,5 +69,5 @@ class NextTest(AbstractRehearsal):
             return np.hypot(floors[0].floor, floors[0].share * clean)
         early, late = result.covered
         today = 1 / np.array([late, early]) if test == "oscillation" else np.array([early, late])
-        least = max(result.material.curve(kind, today).value.min() for kind in responses_of(test))
+        least = max(result.material.values(kind, today).min() for kind in responses_of(test))
         return result.misfit.total * np.hypot(clean, _RESOLVED * least)

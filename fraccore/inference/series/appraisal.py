@@ -14,7 +14,8 @@ from fraccore.inference.comparison import PRICE
 from fraccore.inference.descent import Quadratic
 from fraccore.inference.intervals import Scatter, scatter, student_factor
 from fraccore.inference.noise import uneven_deviation
-from fraccore.inference.series.problem import Optimum, P, Point
+from fraccore.inference.series.problem import Optimum, P, Point, Residuals, Stack
+from fraccore.inference.stacks import by_stacks
 from fraccore.inference.verdict import NEGLIGIBLE, measure_misfit
 
 _Part = tuple[np.ndarray, np.ndarray]
@@ -59,59 +60,86 @@ class Appraisal(Generic[P]):
 
 
 def appraise(optimum: Optimum[P]) -> Appraisal[P]:
-    problem, free = optimum.problem, optimum.problem.free
-    series, weights, count = problem.residuals(optimum.point), problem.weights, sum(problem.counts)
+    return _appraised([optimum])[0]
+
+
+def appraise_all(optima: Sequence[Optimum[P]]) -> list[Appraisal[P]]:
+    return by_stacks(_appraised, (one.problem.form for one in optima), optima)
+
+
+def _appraised(optima: Sequence[Optimum[P]]) -> list[Appraisal[P]]:
+    """Every array has a leading axis of the fits."""
+    stack, size = Stack([one.problem for one in optima]), len(optima)
+    problem, free, weights = stack.problem, stack.problem.free, stack.problem.weights
+    series = stack.at(problem.residuals, np.array([one.point for one in optima]))
     roots = [weight * np.asarray(np.linalg.qr(one.slopes, "r")) for weight, one in zip(weights, series, strict=True)]
-    whole = np.concatenate(roots)
+    whole, chosen = np.concatenate(roots, 1), np.eye(len(free))[:, free]
     # In these coordinates the metric is the identity and the curvature is diagonal.
-    unscale = np.linalg.inv(np.linalg.cholesky(problem.metric[np.ix_(free, free)]).T)
-    _, sizes, turn = np.linalg.svd(whole[:, free] @ unscale, full_matrices=False)
-    axes, sizes = unscale @ turn.T, np.maximum(sizes, 1e-9 * sizes.max(initial=1e-100))
+    unscale = chosen @ np.linalg.inv(np.linalg.cholesky(chosen.T @ problem.metric @ chosen).mT)
+    _, sizes, turn = np.linalg.svd(whole @ unscale, full_matrices=False)
+    axes, sizes = unscale @ turn.mT, np.maximum(sizes, 1e-9 * sizes.max(1, keepdims=True, initial=1e-100))[:, None]
     answers = axes / sizes  # of each parameter to each orthonormal direction
-    misfits, scatters, widths, lengths, strength = [], [], np.zeros(free.sum()), np.zeros(free.sum()), 0.0
-    common, parts = [np.zeros(len(sizes))], []
-    for one, weight in zip(series, weights, strict=True):
-        residuals, directions = weight * one.values, one.slopes[:, free] @ (weight * answers)
-        noise, effects = scatter(residuals, directions), directions @ answers.T
-        widths += _parameter_variance(residuals, effects, noise) * student_factor(noise.freedom) ** 2
+    misfits, scatters, parts, common, strength = [], [], [], [np.zeros((size, sizes.shape[2]))], np.zeros(size)
+    widths, lengths = np.zeros((2, size, len(free)))
+    for one, weight, count in zip(series, weights, problem.counts, strict=True):
+        residuals, directions = weight * one.values, one.slopes @ (weight * answers)
+        noise, effects = scatter(residuals, directions), answers @ directions.mT
+        widths += _parameter_variance(residuals, effects, noise) * student_factor(noise.freedom)[:, None] ** 2
         if one.shared is not None:
-            common.append(weight * one.shared @ directions * student_factor(len(residuals)))
-        lengths += (effects**2).sum(0)
-        strength += len(residuals) * (weight * one.strength) ** 2
-        total, white = math.sqrt(np.mean(residuals**2)), uneven_deviation(np.diff(residuals, 2)) / math.sqrt(6)
-        misfits.append(measure_misfit(total, white, len(residuals), weight, noise.systematic, one.tolerable))
+            common.append(weight * np.vecmat(one.shared, directions) * student_factor(count))
+        lengths += np.vecdot(effects, effects)
+        strength += count * (weight * one.strength) ** 2
+        total, white = np.sqrt(np.mean(residuals**2, 1)), uneven_deviation(np.diff(residuals, 2)) / math.sqrt(6)
+        figures = np.column_stack([total, white, noise.systematic, one.tolerable]).tolist()
+        misfits.append([measure_misfit(rms, rough, count, weight, *rest) for rms, rough, *rest in figures])
         scatters.append(noise)
         parts.append((residuals, directions))
-    least = count * _PRECISION**2
-    variance = max(float(np.mean([noise.variance for noise in scatters])), least)
-    pulls = np.array([weight**2 * one.pull[free] for weight, one in zip(weights, series, strict=True)])
-    between = _between_series(pulls @ answers, parts, least)
-    for one, weight in zip(series, weights, strict=True):
-        if one.replicates is not None:
-            directions = one.slopes[:, free] @ (weight * answers)
-            between = np.r_[between, _between_replicates(weight * one.values, directions, one.replicates, least)]
-    drowned = strength < _CLEAR**2 * variance and any(one.explained or one.systematic < one.noise for one in misfits)
-    notes = [Disagreement()] * bool(between.any()) + [Drowned()] * drowned
-    slack, spread, descent = np.zeros(len(free)), np.zeros((len(free),) * 2), np.zeros(len(free))
-    shifts = np.vstack([between, *common]) @ answers.T @ np.eye(len(free))[free]
-    widths += (shifts[:, free] ** 2).sum(0)
-    slack[free] = np.maximum(widths / np.maximum(lengths, 1e-300), least)
-    spread[np.ix_(free, free)] = axes / (sizes**2 / (slack.max() or 1) + _VAGUE**-2) @ axes.T
-    descent[free] = -pulls.sum(0) @ answers @ answers.T
-    curvature = whole.T @ whole
-    converged = optimum.converged or _gain_left(optimum, curvature, pulls.sum(0)) < PRICE * variance
-    squares = sum(
-        n * (weight * one.total) ** 2 for n, weight, one in zip(problem.counts, weights, misfits, strict=True)
-    )
-    statistics = squares, variance, curvature, slack, spread, descent, converged
-    return Appraisal(optimum, tuple(misfits), *statistics, tuple(notes), sum(one.freedom for one in scatters), shifts)
+    least = sum(problem.counts) * _PRECISION**2
+    variance = np.maximum(np.mean([noise.variance for noise in scatters], 0), least)
+    pulls = np.stack([weight**2 * one.pull for weight, one in zip(weights, series, strict=True)], 1)
+    between = _between(series, parts, pulls @ answers, least)
+    shifts = np.concatenate([between, np.stack(common, 1)], 1) @ answers.mT
+    slack = np.maximum((widths + (shifts**2).sum(1)) / np.maximum(lengths, 1e-300), least) * free
+    spread = axes / (sizes**2 / slack.max(1, initial=least)[:, None, None] + _VAGUE**-2) @ axes.mT
+    descent, curvature = -np.matvec(answers, np.vecmat(pulls.sum(1), answers)), whole.mT @ whole
+    squares = sum(np.vecdot(residuals, residuals) for residuals, _ in parts)
+    freedom, faint, split = sum(one.freedom for one in scatters), strength < _CLEAR**2 * variance, between.any((1, 2))
+    numbers, found = np.column_stack([squares, variance, freedom, faint, split]).tolist(), []
+    for n, (optimum, own) in enumerate(zip(optima, zip(*misfits, strict=True), strict=True)):
+        cost, gain, known, is_faint, is_split = numbers[n]
+        drowned = is_faint and any(one.explained or one.systematic < one.noise for one in own)
+        notes = (Disagreement(),) * bool(is_split) + (Drowned(),) * bool(drowned)
+        converged = optimum.converged or _gain_left(optimum, curvature[n], pulls[n].sum(0)[free]) < PRICE * gain
+        local = curvature[n], slack[n], spread[n], descent[n]
+        found.append(Appraisal(optimum, own, cost, gain, *local, converged, notes, known, shifts[n]))
+    return found
 
 
-def _parameter_variance(residuals: np.ndarray, effects: np.ndarray, noise: Scatter) -> np.ndarray:
+def _parameter_variance(
+    residuals: Float[np.ndarray, "fits rows"], effects: Float[np.ndarray, "fits coordinates rows"], noise: Scatter
+) -> np.ndarray:
     """The larger of the usual estimate and a sandwich one, which sees where the large residuals lie."""
-    scores = effects * residuals[:, None]
-    low = scores if noise.band == len(scores) else fft.dct(scores, axis=0, norm="ortho")[: noise.band]
-    return np.maximum(noise.variance * (effects**2).sum(0), len(scores) * (low**2).sum(0) / max(noise.freedom, 0.5))
+    scores, count = effects * residuals[:, None], residuals.shape[1]
+    if (some := noise.band < count).any():
+        scores[some] = fft.dct(scores[some], norm="ortho") * (np.arange(count) < noise.band[some, None, None])
+    sandwich = count * np.vecdot(scores, scores) / np.maximum(noise.freedom, 0.5)[:, None]
+    return np.maximum(noise.variance[:, None] * np.vecdot(effects, effects), sandwich)
+
+
+def _between(series: Sequence[Residuals], parts: Sequence[_Part], pulls: np.ndarray, least: float) -> np.ndarray:
+    """For each fit, a root of the spread that differences between its series, and between replicates, add."""
+    if len(series) == 1 and series[0].replicates is None:
+        return 0 * pulls
+    found = []
+    for n, own in enumerate(pulls):
+        mine = [(residuals[n], directions[n]) for residuals, directions in parts]
+        pooled = [
+            (*part, one.replicates[n]) for part, one in zip(mine, series, strict=True) if one.replicates is not None
+        ]
+        found.append(
+            np.vstack([_between_series(own, mine, least), *(_between_replicates(*one, least) for one in pooled)])
+        )
+    return np.array(found)
 
 
 def _between_series(pulls: Float[np.ndarray, "series free"], parts: Sequence[_Part], least: float) -> np.ndarray:

@@ -137,7 +137,7 @@ class Problem(AbstractProblem):
     ) -> None:
         self.experiment, self.hypothesis, self.readings, self.panels = experiment, hypothesis, readings, panels
         self.layout = layout = Layout.of(hypothesis.starts[0])
-        self.name, self.parameters, self.metric = hypothesis.name, layout.entries, np.diag(layout.strides**-2.0)
+        self.name, self.parameters = hypothesis.name, layout.entries
         box = layout.box.copy()
         for index, one in enumerate(layout.entries):
             box[:, index] = list(map(one.coordinate, hypothesis.bounds.get(one.name, (one.low, one.high))))
@@ -146,6 +146,10 @@ class Problem(AbstractProblem):
         self.program = Program(
             _Linearise(layout), len(self.lower), bucket(sum(len(one.nodes) for one in panels), _NODES)
         )
+
+    @property
+    def metric(self) -> np.ndarray:
+        return np.diag(self.layout.strides**-2.0)
 
     def arrays(self) -> _Nodes:
         parts = []
@@ -200,7 +204,11 @@ class _Specimen(AbstractSpecimen[Problem]):
         if not self.problems:
             raise FraccoreError(f"{sum(posed[0].counts)} readings are too few for this model: measure more.")
 
-    def revised(self, ranking: Ranking[Problem]) -> Self | None:
+    @classmethod
+    def revised(cls, rankings: Sequence[Ranking[Problem]]) -> list[Self | None]:
+        return [ranking.specimen._reweighed(ranking) for ranking in rankings]
+
+    def _reweighed(self, ranking: Ranking[Problem]) -> Self | None:
         if self.revisions == MOST_REVISIONS:
             return None
         problem, point, readings = ranking.winner.problem, ranking.winner.point, []

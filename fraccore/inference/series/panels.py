@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 _NODES = 4
-_FEW = 100  # points, whose rule costs more in calls than in arithmetic
+_FEW = 2000  # points, whose rules cost more in calls than in arithmetic
 _UNFOLLOWED = 30.0  # variances. Halving a panel of mere noise gains this much once in 200,000.
 _SLIGHT = 1e-3  # of the spread, as an RMS over the whole series: a tenth of a misfit that is negligible
 
@@ -30,14 +30,8 @@ class Panels:
     def over(cls, x: Float[np.ndarray, " points"], nodes: int, widest: float) -> Self:
         """About `nodes` nodes for sorted `x`; more, if a panel would be wider than a cubic can follow."""
         if len(x) <= nodes:
-            return cls(x, (np.eye(len(x)),))
-        count = max(nodes // _NODES, math.ceil(np.ptp(x) / widest))
-        index = np.minimum((x - x.min()) / np.ptp(x) * count, count - 1).astype(int)
-        panels = np.split(x, np.flatnonzero(np.diff(index)) + 1)
-        places, bases = zip(
-            *(_gauss_rule_of(one.tobytes()) if len(one) < _FEW else _gauss_rule(one) for one in panels), strict=True
-        )
-        return cls(np.concatenate(places), bases)
+            return cls(x, _identity(len(x)))
+        return cls(*(_even_panels_of(x.tobytes(), nodes, widest) if len(x) < _FEW else _even_panels(x, nodes, widest)))
 
     @classmethod
     def following(cls, x: np.ndarray, y: np.ndarray, cuts: Sequence[int], nodes: int, widest: float) -> Self:
@@ -48,7 +42,7 @@ class Panels:
         """
         ends = [0, *cuts, len(x)]
         if len(x) <= nodes:
-            return cls(x, (np.eye(len(x)),))
+            return cls(x, _identity(len(x)))
         panels = [_Panel.of(x, y, first, end) for first, end in itertools.pairwise(ends)]
         halves, most, slight = [one.halves(x, y) for one in panels], 4 * nodes, len(y) * (_SLIGHT * y.std()) ** 2
         while splittable := [index for index, pair in enumerate(halves) if pair]:
@@ -69,12 +63,13 @@ class Panels:
     def weights(self) -> Float[np.ndarray, " nodes"]:
         return np.concatenate([basis.sum(0) for basis in self.bases])
 
-    def project(self, values: Float[np.ndarray, "points *rest"]) -> Float[np.ndarray, "nodes *rest"]:
-        return _by_blocks([basis.T for basis in self.bases], values)
+    def project(self, values: np.ndarray, axis: int = 0) -> np.ndarray:
+        """From the points, along that axis, to the nodes."""
+        return _by_blocks([basis.T for basis in self.bases], values, axis)
 
-    def lift(self, vectors: Float[np.ndarray, "nodes *rest"]) -> Float[np.ndarray, "points *rest"]:
+    def lift(self, vectors: np.ndarray, axis: int = 0) -> np.ndarray:
         """Back to the points, keeping lengths and angles."""
-        return _by_blocks(list(self.bases), vectors)
+        return _by_blocks(list(self.bases), vectors, axis)
 
 
 class _Panel(NamedTuple):
@@ -100,15 +95,29 @@ class _Panel(NamedTuple):
         return [_Panel.of(x, y, self.first, middle), _Panel.of(x, y, middle, end)]
 
 
-def _by_blocks(blocks: list[np.ndarray], values: np.ndarray) -> np.ndarray:
-    first = 0
-    return np.concatenate([block @ values[first : (first := first + block.shape[1])] for block in blocks])
+def _by_blocks(blocks: list[np.ndarray], values: np.ndarray, axis: int) -> np.ndarray:
+    values, first = values.swapaxes(0, axis), 0
+    table = values.reshape(len(values), -1)
+    table = np.concatenate([block @ table[first : (first := first + block.shape[1])] for block in blocks])
+    return table.reshape(len(table), *values.shape[1:]).swapaxes(0, axis)
 
 
-@functools.lru_cache(256)
-def _gauss_rule_of(points: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """The samples of a batch, and the revisions of one, mostly have the same places."""
-    return _gauss_rule(np.frombuffer(points))
+@functools.cache
+def _identity(points: int) -> tuple[np.ndarray]:
+    return (np.eye(points),)
+
+
+@functools.lru_cache(64)
+def _even_panels_of(x: bytes, nodes: int, widest: float) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """The samples of a batch mostly have the same places. They then get the very same bases, and can be stacked."""
+    return _even_panels(np.frombuffer(x), nodes, widest)
+
+
+def _even_panels(x: np.ndarray, nodes: int, widest: float) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    count = max(nodes // _NODES, math.ceil(np.ptp(x) / widest))
+    index = np.minimum((x - x.min()) / np.ptp(x) * count, count - 1).astype(int)
+    places, bases = zip(*map(_gauss_rule, np.split(x, np.flatnonzero(np.diff(index)) + 1)), strict=True)
+    return np.concatenate(places), bases
 
 
 def _gauss_rule(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,32 +1,34 @@
 """One hypothesis on one specimen's readings, and the search for its best fit."""
 
 import abc
-import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from fraccore.data import Monitor, portion, silent
-from fraccore.inference.least_squares import Linearise, least_squares
+from fraccore.inference.least_squares import Linearise, Solution, least_squares
 from fraccore.inference.parameters import Parameter
+from fraccore.inference.stacks import alike, by_stacks
 
-Point = Float[np.ndarray, " coordinates"]
+Point = Float[np.ndarray, "*stack coordinates"]
+
+BATCH = 4096  # problems, whose arrays take some tens of MB
 
 
 class Residuals(NamedTuple):
     """Model minus data along one series, whitened, and as shares of its signal."""
 
-    values: Float[np.ndarray, " count"]
-    slopes: Float[np.ndarray, "count coordinates"]
+    values: Float[np.ndarray, "*stack count"]
+    slopes: Float[np.ndarray, "*stack count coordinates"]
     pull: Point  # half the gradient of the series' cost
-    tolerable: float  # the largest systematic part that does not matter
-    strength: float  # the RMS of the model itself, on the same scale
-    shared: Float[np.ndarray, " count"] | None = None  # the effect of one deviation of an error that all share
-    replicates: Int[np.ndarray, " count"] | None = None  # the specimen that each is of
+    tolerable: Any  # the largest systematic part that does not matter
+    strength: Any  # the RMS of the model itself, on the same scale
+    shared: Float[np.ndarray, "*stack count"] | None = None  # the effect of one deviation of an error that all share
+    replicates: Int[np.ndarray, "*stack count"] | None = None  # the specimen that each is of
 
 
 class Program(NamedTuple):
@@ -35,20 +37,36 @@ class Program(NamedTuple):
     linearise: Linearise
     size: int  # of its padded vector of coordinates
     shape: Hashable  # whatever else sets the shapes of its arrays
+    lanes: int = 1  # how many starts a processor should take side by side
 
 
 class AbstractProblem(abc.ABC):
-    """The cost is the sum of each series' squared residuals times its weight squared, less a constant."""
+    """The cost is the sum of each series' squared residuals times its weight squared, less a constant.
+
+    Problems of one `form` can be `stacked` into one, whose arrays, points and metric have a leading axis.
+    """
 
     name: str
     parameters: Sequence[Parameter]  # one for each coordinate
     lower: Point
     upper: Point  # Equal bounds hold a coordinate.
-    metric: Float[np.ndarray, "coordinates coordinates"]  # in which a step of length 1 is large
     counts: Sequence[int]  # of the readings in each series
     program: Program
     # The steps and the tolerance that tell which starts are worth finishing, how many are, and those that finish them.
     stages: ClassVar[tuple[tuple[int, float, int], ...]] = ((20, 1e-4, 2), (300, 1e-7, 1))
+
+    @property
+    @abc.abstractmethod
+    def metric(self) -> Float[np.ndarray, "*stack coordinates coordinates"]:
+        """In which a step of length 1 is large."""
+
+    @property
+    def form(self) -> Hashable:
+        return self
+
+    @classmethod
+    def stacked(cls, members: Sequence[Self]) -> Self:
+        raise NotImplementedError
 
     @property
     def free(self) -> np.ndarray:
@@ -73,7 +91,7 @@ class AbstractProblem(abc.ABC):
         """What the program's `linearise` takes besides a point."""
 
     @abc.abstractmethod
-    def starts(self, seed: int) -> Float[np.ndarray, "starts coordinates"]: ...
+    def starts(self, seed: int) -> Float[np.ndarray, "*stack starts coordinates"]: ...
 
     @abc.abstractmethod
     def residuals(self, point: Point) -> Sequence[Residuals]: ...
@@ -94,60 +112,89 @@ class Optimum(Generic[P]):
     converged: bool = True
 
 
-class Batch(Generic[P]):
-    """Problems stacked by their programs, to be solved from any starts."""
+class Stack(Generic[P]):
+    """Problems of one form, as one `problem`. One alone stands for itself, and `each` gives its arrays their axis."""
 
-    def __init__(self, problems: Sequence[P]) -> None:
-        self.problems = problems
-        members: dict[Program, list[int]] = {}
-        for number, problem in enumerate(problems):
-            members.setdefault(problem.program, []).append(number)
-        self._stacks = [(program, numbers, *self._stacked(program, numbers)) for program, numbers in members.items()]
+    def __init__(self, members: Sequence[P]) -> None:
+        self.count = len(members)
+        self.problem = members[0].stacked(members) if self.count > 1 else members[0]
 
-    def _stacked(self, program: Program, numbers: list[int]) -> tuple[Any, np.ndarray, np.ndarray]:
-        problems = [self.problems[number] for number in numbers]
-        boxes, metrics = np.zeros((2, len(numbers), program.size)), np.tile(np.eye(program.size), (len(numbers), 1, 1))
-        for row, problem in enumerate(problems):
-            places = problem.places
-            boxes[:, row, places], metrics[row][places[:, None], places] = (
-                (problem.lower, problem.upper),
-                problem.metric,
-            )
-        return jax.tree.map(lambda *leaves: np.stack(leaves), *[one.arrays() for one in problems]), boxes, metrics
+    def each(self, tree: Any) -> Any:
+        return tree if self.count > 1 else jax.tree.map(lambda leaf: np.asarray(leaf)[None], tree)
 
-    def solve(
-        self, owners: Sequence[int], starts: Sequence[Point], held: Sequence[int] | None = None, **settings: Any
-    ) -> list[Optimum[P]]:
-        """Start i belongs to problem `owners[i]`, and keeps its coordinate `held[i]` as it is."""
-        found: dict[int, Optimum[P]] = {}
-        places = {owner: self.problems[owner].places for owner in set(owners)}
-        for program, numbers, arrays, boxes, metrics in self._stacks:
-            if not (chosen := np.flatnonzero(np.isin(owners, numbers)).tolist()):
-                continue
-            rows = np.searchsorted(numbers, [owners[i] for i in chosen])
-            points, box = np.zeros((len(rows), program.size)), boxes[:, rows]
-            for row, i in enumerate(chosen):
-                points[row, places[owners[i]]] = starts[i]
-                if held is not None:
-                    box[:, row, places[owners[i]][held[i]]] = starts[i][held[i]]
-            solution = least_squares(
-                program.linearise, points, arrays, owners=rows, lower=box[0], upper=box[1], metric=metrics[rows],
-                **settings,
-            )  # fmt: skip
-            for i, point, cost, converged in zip(chosen, *solution, strict=True):
-                found[i] = Optimum(self.problems[owners[i]], point[places[owners[i]]], float(cost), bool(converged))
-        return [found[i] for i in range(len(owners))]
+    def at(self, method: Callable[[Point], Any], points: Point) -> Any:
+        """A method of the problem, at one point for each member."""
+        return self.each(method(points if self.count > 1 else points[0]))
+
+
+class Batch:
+    """Problems of one program, to be solved from any starts. Points here are the program's padded vectors."""
+
+    def __init__(self, problems: Sequence[AbstractProblem]) -> None:
+        self.program, count = problems[0].program, len(problems)
+        numbers = [*alike(one.form for one in problems)]
+        self._stacks = [(np.array(some), Stack([problems[number] for number in some])) for some in numbers]
+        self._box = np.zeros((2, count, self.program.size))
+        self._metrics = np.tile(np.eye(self.program.size), (count, 1, 1))
+        self._rows = np.argsort(np.concatenate(numbers))  # of each problem in the arrays
+        parts = [stack.each(stack.problem.arrays()) for _, stack in self._stacks]
+        self._arrays = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+        for some, stack in self._stacks:
+            problem, places = stack.problem, stack.problem.places
+            self._box[:, some[:, None], places] = np.array([problem.lower, problem.upper])[:, None]
+            self._metrics[np.ix_(some, places, places)] = problem.metric
+
+    def starts(self, seed: int) -> tuple[Int[np.ndarray, " starts"], Float[np.ndarray, "starts size"]]:
+        """Whose each is, and where."""
+        owners, points = [], []
+        for some, stack in self._stacks:
+            own = stack.each(stack.problem.starts(seed))
+            owners.append(some.repeat(own.shape[1]))
+            points.append(self.padded(stack.problem, own.reshape(-1, own.shape[2])))
+        return np.concatenate(owners), np.concatenate(points)
+
+    def padded(self, problem: AbstractProblem, points: Point) -> np.ndarray:
+        padded = np.zeros((len(points), self.program.size))
+        padded[:, problem.places] = points
+        return padded
+
+    def solve(self, owners: np.ndarray, starts: np.ndarray, held: Any = False, **settings: Any) -> Solution:
+        """Start i belongs to problem `owners[i]`, and keeps as they are the coordinates that `held[i]` marks."""
+        lower, upper = np.where(held, starts, self._box[:, owners])
+        return least_squares(
+            self.program.linearise, starts, self._arrays, owners=self._rows[owners], lower=lower, upper=upper,
+            metric=self._metrics[owners], lanes=self.program.lanes, **settings,
+        )  # fmt: skip
+
+
+def refit(problem: P, starts: Sequence[Point], **settings: Any) -> list[Optimum[P]]:
+    """Where each of these starts leads."""
+    batch = Batch([problem])
+    found = batch.solve(np.zeros(len(starts), int), batch.padded(problem, np.array(starts)), **settings)
+    return _optima([problem] * len(starts), found)
 
 
 def search(problems: Sequence[P], seed: int = 0, monitor: Monitor = silent) -> list[Optimum[P]]:
     """The best fit of each problem: a few steps from each of its starts, and then the best to the end."""
-    batch, fields = Batch(problems), [list(problem.starts(seed)) for problem in problems]
-    watches = portion(monitor, 0, 0.7), portion(monitor, 0.7, 1)
-    for (steps, tolerance, keep), watch in zip(problems[0].stages if problems else (), watches, strict=False):
-        if watch is watches[0] and max(map(len, fields)) <= keep:
-            continue  # There are no starts to weed out.
-        owners = [owner for owner, points in enumerate(fields) for _ in points]
-        optima = iter(batch.solve(owners, [*itertools.chain(*fields)], steps=steps, tolerance=tolerance, monitor=watch))
-        best = [sorted(itertools.islice(optima, len(points)), key=lambda one: one.cost)[:keep] for points in fields]
-        fields = [[one.point for one in leaders] for leaders in best]
-    return [winner for (winner,) in best]
+    done = 0
+
+    def searched(problems: Sequence[P]) -> list[Optimum[P]]:
+        nonlocal done
+        share = portion(monitor, done / count, (done := done + len(problems)) / count)
+        batch, (rough, fine) = Batch(problems), problems[0].stages
+        owners, points = batch.starts(seed)
+        stages = [(rough, portion(share, 0, 0.7))] if np.bincount(owners).max() > rough[2] else []
+        for (steps, tolerance, keep), watch in (*stages, (fine, portion(share, 0.7, 1))):
+            found = batch.solve(owners, points, steps=steps, tolerance=tolerance, monitor=watch)
+            order = np.lexsort((found.cost, owners))
+            best = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) < keep]
+            owners, points = owners[best], found.parameters[best]
+        return _optima(problems, Solution(*(values[best] for values in found)))
+
+    count = len(problems)
+    return by_stacks(searched, (one.program for one in problems), problems, most=BATCH)
+
+
+def _optima(problems: Sequence[P], found: Solution) -> list[Optimum[P]]:
+    rows = zip(problems, found.parameters, found.cost.tolist(), found.converged.tolist(), strict=True)
+    return [Optimum(problem, point[problem.places], cost, converged) for problem, point, cost, converged in rows]

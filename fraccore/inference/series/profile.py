@@ -1,6 +1,5 @@
 """Profile-likelihood intervals, which stay true where a parameter runs off towards a limit."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,8 @@ from jaxtyping import Float
 
 from fraccore.data import Monitor, Progress
 from fraccore.inference.series.appraisal import Appraisal
-from fraccore.inference.series.problem import Batch, Point
+from fraccore.inference.series.problem import BATCH, Batch, Point
+from fraccore.inference.stacks import by_stacks, gathered
 
 _UNBOUNDED = 20.0  # strides
 _ROUNDS = 14
@@ -22,78 +22,71 @@ class Intervals:
     extremes: tuple[Point, ...]  # the fits at those ends that the linearised spread would miss
 
 
-@dataclass
-class _End:
-    """One end of a parameter's interval, as it is closed in on."""
+class _Ends:
+    """Both ends of each free parameter's interval in each of some fits, as they are closed in on."""
 
-    owner: int
-    index: int
-    sign: int
-    reach: float  # how far the parameter may go
-    distance: float
-    point: Point  # the fit with the parameter held at the farthest distance known to be inside
-    inside: tuple[float, float] = (0.0, 0.0)  # a distance, and the root of the cost's rise there, 1 being the end
-    outside: tuple[float, float] | None = None
-    done: bool = False
+    def __init__(self, appraisals: Sequence[Appraisal]) -> None:
+        optima, problem = [one.optimum for one in appraisals], appraisals[0].optimum.problem
+        spread, slack = gathered(appraisals, "spread", "slack").values()
+        best, cost, lower, upper = gathered(optima, "point", "cost", "problem.lower", "problem.upper").values()
+        box = np.stack([lower, upper], -1)
+        self.owner, self.index, self.side = own = np.nonzero(np.stack([lower < upper] * 2, -1))
+        self.sign, self.own = 2 * self.side - 1, np.eye(best.shape[1], dtype=bool)[self.index]
+        self.best, self.cost, self.slack = best[self.owner], cost[self.owner], slack[own[:2]]
+        self.valley = spread[own[:2]]  # as the covariance points
+        self.linear = np.sqrt(self.valley[self.own])
+        self.stride = np.array([one.stride for one in problem.parameters])[self.index]
+        self.reach = np.minimum(np.abs(box[own] - best[own[:2]]), _UNBOUNDED * self.stride)
+        guess = self.linear * np.sqrt(self.slack / slack.max(1)[self.owner])
+        self.distance, self.done = np.minimum.reduce([guess, self.reach, self.stride]), self.reach == 0
+        self.point = self.best.copy()  # the fit with the parameter held at the farthest distance known to be inside
+        # Each is a distance, and the root of the cost's rise there, 1 being the end.
+        self.inside, self.outside = np.zeros((2, len(guess))), np.full((2, len(guess)), np.nan)
 
-    def observe(self, height: float, point: Point) -> None:
-        if height < 1.1:
-            self.inside, self.point = (self.distance, height), point
-        else:
-            self.outside = self.distance, height
-        if abs(height - 1) < 0.1:
-            self.distance, self.done = min(self.distance / height, self.reach), True
-        elif self.outside is None:
-            self.done = self.distance >= self.reach
-            self.distance = min(self.distance * min(1.05 / max(height, 1e-9), 4), self.reach)
-        else:
-            (near, low), (far, high) = self.inside, self.outside
-            self.distance = near + (far - near) * min(max((1 - low) / (high - low), 0.15), 0.85)
+    def starts(self) -> Point:
+        """The other parameters start where the valley has led so far."""
+        direction = np.where(self.inside[0, :, None], self.point - self.best, self.valley)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            move = direction * (self.sign * self.distance / direction[self.own])[:, None]
+        near = np.abs(move).max(1) < 3 * np.maximum(self.distance, 1)
+        start = np.where(near[:, None], self.best + move, self.point)
+        return np.where(self.own, self.best + (self.sign * self.distance)[:, None], start)
+
+    def observe(self, some: np.ndarray, costs: np.ndarray, points: Point) -> None:
+        height = np.sqrt((costs - self.cost[some]) / self.slack[some]).clip(1e-9, 1e6)
+        distance, reach, within = self.distance[some], self.reach[some], height < 1.1
+        self.inside[:, some[within]], self.point[some[within]] = (distance[within], height[within]), points[within]
+        self.outside[:, some[~within]] = distance[~within], height[~within]
+        (near, low), (far, high), there = self.inside[:, some], self.outside[:, some], np.abs(height - 1) < 0.1
+        farther = distance * np.where(there, 1 / height, np.minimum(1.05 / height, 4))
+        between = near + (far - near) * ((1 - low) / (high - low)).clip(0.15, 0.85)
+        self.distance[some] = np.where(there | np.isnan(far), np.minimum(farther, reach), between)
+        self.done[some] = there | (np.isnan(far) & (distance >= reach))
+
+    def intervals(self, count: int) -> list[Intervals]:
+        reach = np.zeros((count, self.best.shape[1], 2))
+        bounded = self.distance < _UNBOUNDED * self.stride
+        reach[self.owner, self.index, self.side] = np.where(bounded, self.distance, np.inf)
+        extremes: dict[int, list[Point]] = {}
+        for end in np.flatnonzero(self.distance > np.minimum((1 + _NONLINEAR) * self.linear, self.stride)):
+            extremes.setdefault(self.owner[end], []).append(self.point[end])
+        return [Intervals(own, tuple(extremes.get(owner, ()))) for owner, own in enumerate(reach)]
 
 
 def profile(appraisals: Sequence[Appraisal], monitor: Monitor) -> list[Intervals]:
     """Hold each parameter farther and farther off, fitting the others again, until the cost has risen by its slack."""
-    batch = Batch([appraisal.optimum.problem for appraisal in appraisals])
-    ends = [_first_guesses(owner, appraisal) for owner, appraisal in enumerate(appraisals)]
-    for number in range(_ROUNDS):
-        if not (unsettled := [end for own in ends for end in own if not end.done]):
-            break
-        monitor(Progress(number / _ROUNDS, "Finding the intervals"))
-        starts = [_moved(appraisals[end.owner], end) for end in unsettled]
-        owners, held = [end.owner for end in unsettled], [end.index for end in unsettled]
-        for end, found in zip(unsettled, batch.solve(owners, starts, held, steps=60, tolerance=1e-4), strict=True):
-            appraisal = appraisals[end.owner]
-            rise = max(found.cost - appraisal.optimum.cost, 0) / appraisal.slack[end.index]
-            end.observe(min(math.sqrt(rise), 1e6), found.point)
-    return [_intervals(appraisal, own) for appraisal, own in zip(appraisals, ends, strict=True)]
 
+    def profiled(appraisals: Sequence[Appraisal]) -> list[Intervals]:
+        problems, ends = [one.optimum.problem for one in appraisals], _Ends(appraisals)
+        batch, first = Batch(problems), problems[0]
+        for number in range(_ROUNDS):
+            if not (some := np.flatnonzero(~ends.done)).size:
+                break
+            monitor(Progress(number / _ROUNDS, "Finding the intervals"))
+            starts, held = (batch.padded(first, part[some]) for part in (ends.starts(), ends.own))
+            found = batch.solve(ends.owner[some], starts, held, steps=60, tolerance=1e-4)
+            ends.observe(some, np.maximum(found.cost, ends.cost[some]), found.parameters[:, first.places])
+        return ends.intervals(len(appraisals))
 
-def _first_guesses(owner: int, appraisal: Appraisal) -> list[_End]:
-    problem, point, ends = appraisal.optimum.problem, appraisal.optimum.point, []
-    for index in np.flatnonzero(problem.free).tolist():
-        linear = math.sqrt(appraisal.spread[index, index] * appraisal.slack[index] / appraisal.slack.max())
-        stride = problem.parameters[index].stride
-        for sign, limit in ((-1, problem.lower), (1, problem.upper)):
-            reach = min(abs(limit[index] - point[index]), _UNBOUNDED * stride)
-            ends.append(_End(owner, index, sign, reach, min(linear, reach, stride), point, done=not reach))
-    return ends
-
-
-def _moved(appraisal: Appraisal, end: _End) -> Point:
-    """The other parameters start where the valley has led so far, or at first where the covariance points."""
-    best = appraisal.optimum.point
-    direction = end.point - best if end.inside[0] else appraisal.spread[end.index]
-    move = direction * end.sign * end.distance / direction[end.index]
-    start = best + move if np.abs(move).max() < 3 * max(end.distance, 1) else end.point.copy()
-    start[end.index] = best[end.index] + end.sign * end.distance
-    return start
-
-
-def _intervals(appraisal: Appraisal, ends: Sequence[_End]) -> Intervals:
-    linear, reach, extremes = np.sqrt(np.diag(appraisal.spread)), np.zeros((len(appraisal.slack), 2)), []
-    for end in ends:
-        stride = appraisal.optimum.problem.parameters[end.index].stride
-        reach[end.index, int(end.sign > 0)] = math.inf if end.distance >= _UNBOUNDED * stride else end.distance
-        if end.distance > min((1 + _NONLINEAR) * linear[end.index], stride):
-            extremes.append(end.point)
-    return Intervals(reach, tuple(extremes))
+    forms = ((problem.program, problem.name, len(problem.lower)) for problem in (a.optimum.problem for a in appraisals))
+    return by_stacks(profiled, forms, appraisals, most=BATCH)

@@ -4,12 +4,12 @@ import abc
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Self
 
 from fraccore.data import FraccoreError, Monitor, portion
 from fraccore.inference.comparison import PRICE, TIE, handicaps
-from fraccore.inference.series.appraisal import Appraisal, appraise
+from fraccore.inference.series.appraisal import Appraisal, appraise_all
 from fraccore.inference.series.problem import Optimum, P, search
 from fraccore.inference.series.regions import Region
 
@@ -33,27 +33,39 @@ class AbstractSpecimen(abc.ABC, Generic[P]):
 
     problems: Sequence[P]
 
+    @classmethod
     @abc.abstractmethod
-    def revised(self, ranking: "Ranking[P]") -> Self | None:
-        """With what the fits have shown: other weights, wild readings or richer rivals. None once that is nothing."""
+    def revised(cls, rankings: Sequence["Ranking[P]"]) -> list[Self | None]:
+        """Each specimen with what its fits have shown: other weights, wild readings or richer rivals. Or else None."""
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Generic[P]):
     specimen: Any
     optima: Sequence[Optimum[P]]  # one for each of the specimen's problems
+    appraisals: dict[Optimum[P], Appraisal[P]] = field(default_factory=dict)  # those made so far
 
     @functools.cached_property
-    def scored(self) -> dict[str, tuple[float, Optimum[P]]]:
-        """Each model's best fit with its handicap, the winner first. Equals keep their order."""
+    def standing(self) -> list[Optimum[P]]:
+        """The fits that take part: each model's plausible ones, or else any."""
         finite = [one for one in self.optima if math.isfinite(one.cost)]
         if not finite:
             raise FraccoreError("The model overflows on these data: check the units, and any values that are held.")
         plausible = [one for one in finite if one.problem.plausible(one.point)]
         names = {one.problem.name for one in plausible}
-        optima = [one for one in finite if one in plausible or one.problem.name not in names]
-        closest = min(optima, key=lambda one: one.cost)
-        variance = evidence_variance(self.appraised(closest)) if len(optima) > 1 else 1.0
+        return [one for one in finite if one in plausible or one.problem.name not in names]
+
+    @property
+    def closest(self) -> Optimum[P]:
+        return min(self.standing, key=lambda one: one.cost)
+
+    @functools.cached_property
+    def scored(self) -> dict[str, tuple[float, Optimum[P]]]:
+        """Each model's best fit with its handicap, the winner first. Equals keep their order."""
+        if len(optima := self.standing) == 1:
+            return {optima[0].problem.name: (0.0, optima[0])}
+        closest = self.closest
+        variance = evidence_variance(self.appraised(closest))
         costs, prices = [one.cost for one in optima], [PRICE * one.problem.unknowns for one in optima]
         scores = handicaps(costs, prices, variance, sum(closest.problem.counts) - closest.problem.unknowns)
         best: dict[str, tuple[float, Optimum[P]]] = {}
@@ -65,17 +77,17 @@ class Ranking(Generic[P]):
     def winner(self) -> Optimum[P]:
         return next(iter(self.scored.values()))[1]
 
-    @functools.cached_property
-    def appraised(self) -> Any:
-        return functools.cache(appraise)
+    def appraised(self, optimum: Optimum[P]) -> Appraisal[P]:
+        return self.appraisals.get(optimum) or appraised_together([(self, optimum)])[0]
+
+    def tied(self, name: str) -> dict[Optimum[P], float]:
+        """The rivals of that model which the data do not rule out, each with the room that its handicap leaves it."""
+        own = self.scored[name][0]
+        rooms = {one: 1 - max(score - own, 0) / TIE for other, (score, one) in self.scored.items() if other != name}
+        return {one: room for one, room in rooms.items() if room > 0}
 
     def ties(self, name: str) -> list[tuple[P, Region]]:
-        """The rivals of that model which the data do not rule out. Each has the room that its handicap leaves it."""
-        own, found = self.scored[name][0], []
-        for other, (score, one) in self.scored.items():
-            if other != name and (room := 1 - max(score - own, 0) / TIE) > 0:
-                found.append((one.problem, Region.linearised(self.appraised(one), room)))
-        return found
+        return [(one.problem, Region.linearised(self.appraised(one), room)) for one, room in self.tied(name).items()]
 
     def rivals(self, known: Appraisal[P]) -> tuple[Rival, ...]:
         """Their misfits follow from their costs and from one `known` fit."""
@@ -86,6 +98,14 @@ class Ranking(Generic[P]):
         )
 
 
+def appraised_together(fits: Sequence[tuple[Ranking[P], Optimum[P]]]) -> list[Appraisal[P]]:
+    """Each ranking keeps the appraisal of its fit."""
+    fresh = [(ranking, optimum) for ranking, optimum in fits if optimum not in ranking.appraisals]
+    for (ranking, optimum), appraisal in zip(fresh, appraise_all([optimum for _, optimum in fresh]), strict=True):
+        ranking.appraisals[optimum] = appraisal
+    return [ranking.appraisals[optimum] for ranking, optimum in fits]
+
+
 def settle(specimens: Sequence[AbstractSpecimen[P]], seed: int, monitor: Monitor) -> list[Ranking[P]]:
     """Each specimen's last ranking. All are fitted in one batch, and a problem that a revision keeps only once."""
     rankings: dict[int, Ranking[P]] = {}
@@ -94,9 +114,10 @@ def settle(specimens: Sequence[AbstractSpecimen[P]], seed: int, monitor: Monitor
     while waiting:
         fresh = [one for specimen in waiting.values() for one in specimen.problems if one not in solved]
         solved |= dict(zip(fresh, search(fresh, seed, portion(monitor, done, done := (done + 2) / 3)), strict=True))
-        for number, specimen in waiting.items():
-            rankings[number] = Ranking(specimen, [solved[one] for one in specimen.problems])
-        waiting = {number: new for number, old in waiting.items() if (new := old.revised(rankings[number]))}
+        latest = [Ranking(specimen, [solved[one] for one in specimen.problems]) for specimen in waiting.values()]
+        appraised_together([(one, one.closest) for one in latest if len(one.standing) > 1])
+        rankings |= zip(waiting, latest, strict=True)
+        waiting = {number: new for number, new in zip(waiting, specimens[0].revised(latest), strict=True) if new}
     return list(rankings.values())
 
 

@@ -3,19 +3,21 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
 from fraccore.data.findings import Finding, NoiseFloor, SetAside
-from fraccore.inference.noise import fit_knee, knee_with_misfit, stabilised
+from fraccore.inference.noise import Each, fit_knee, knee_with_misfit, stabilised
 from fraccore.inference.series.wild import gross, wild
+from fraccore.inference.stacks import gathered
 from fraccore.inference.verdict import NEGLIGIBLE, TOLERABLE
 
-Channels = Float[np.ndarray, "channels rows"]
+Channels = Float[np.ndarray, "*stack channels rows"]
 
 MOST_REVISIONS = 3  # The weights are within a factor after the first, and the wild readings found by the second.
 _EVEN = 1e3  # times the largest reading: a knee that leaves the noise even
@@ -33,12 +35,12 @@ class Readings:
     They are weighed as if it were `knee`² + signal², which allows for the model's own error too.
     """
 
-    x: Float[np.ndarray, " rows"]
+    x: Float[np.ndarray, "*stack rows"]
     y: Channels
-    suspects: Bool[np.ndarray, "channels rows"]  # the readings that are doubtful whatever the model
-    kept: Bool[np.ndarray, " rows"]
-    usual: float  # the knee, until the data show another
-    knee: float
+    suspects: Bool[np.ndarray, "*stack channels rows"]  # the readings that are doubtful whatever the model
+    kept: Bool[np.ndarray, "*stack rows"]
+    usual: Any  # the knee, until the data show another
+    knee: Any
     floor: float = 0.0
     share: float = 0.0
     sizes: Channels | None = None  # of the noise, up to a factor, once a fit has shown them
@@ -56,63 +58,122 @@ class Readings:
         replicates: np.ndarray | None = None,
     ) -> Self:
         """Before any fit. `relative` readings are positive and span decades, so their noise starts as a share."""
-        y = np.atleast_2d(y)
-        suspects = np.array([np.concatenate([*map(gross, np.split(channel, cuts_of(parts)))]) for channel in y])
-        knee = usual = 0.0 if relative else _EVEN * float(np.abs(y[~suspects]).max())
-        kept = ~suspects.any(0)
-        if relative and (negative := (y <= 0) & kept).any():
-            # These are the lower half of a noise floor, or they are wild. A fit will tell.
-            below = -y[negative]
-            knee = float(np.median(below)) / TOLERABLE if negative.mean() > 0.1 else 0.0
-            suspects = suspects | negative
-            kept = kept if knee else ~suspects.any(0)
-        return cls(x, y, suspects, np.asarray(kept), usual, knee, parts=parts, replicates=replicates)
+        return cls.all_screened(x[None], np.atleast_2d(y)[None], relative, parts, replicates)[0]
+
+    @classmethod
+    def all_screened(
+        cls, x: np.ndarray, y: Channels, relative: bool, parts: Any = None, replicates: Any = None
+    ) -> list[Self]:
+        """As `screened`, for each series of a stack."""
+        suspects = np.concatenate([*map(gross, np.split(y, cuts_of(parts), -1))], -1)
+        usual = _EVEN * np.abs(y).max((1, 2), where=~suspects, initial=0) * (not relative)
+        knee, kept = usual.copy(), ~suspects.any(1)
+        # These are the lower half of a noise floor, or they are wild. A fit will tell.
+        negative = (y <= 0) & kept[:, None] & relative
+        for number in np.flatnonzero(negative.mean((1, 2)) > 0.1):
+            knee[number] = np.median(-y[number][negative[number]]) / TOLERABLE
+        kept &= ~negative.any(1) | (knee > 0)[:, None]
+        members = zip(x, y, suspects | negative, kept, usual.tolist(), knee.tolist(), strict=True)
+        return [cls(*member, parts=parts, replicates=replicates) for member in members]  # type: ignore[misc]
+
+    @classmethod
+    def stacked(cls, members: Sequence[Self]) -> Self:
+        """Series that keep as many readings, as one with a leading axis."""
+        return dataclasses.replace(members[0], **gathered(members, "x", "y", "kept", "usual", "knee"))
+
+    @property
+    def whole(self) -> bool:
+        """Whether every reading is kept."""
+        return np.count_nonzero(self.kept) == self.kept.size
+
+    @functools.cached_property
+    def values(self) -> Channels:
+        """The readings that are kept."""
+        return among(self.y, self.kept)
 
     @functools.cached_property
     def even(self) -> Channels:
-        """The readings that are kept, on the scale on which their noise is even."""
-        return stabilised(self.y[:, self.kept], self.knee)
+        """The same, on the scale on which their noise is even."""
+        return stabilised(self.values, np.expand_dims(self.knee, (-2, -1)))
 
     @functools.cached_property
-    def level(self) -> float:
-        """The RMS of the readings on that scale. It is 1 for logarithms."""
-        y = self.y[:, self.kept]
-        return math.sqrt(np.mean((y / np.hypot(y, self.knee)) ** 2))
-
-    @functools.cached_property
-    def signal(self) -> float:
+    def signal(self) -> Any:
         """What a misfit is a share of: the readings themselves if they are relative, and else their spread."""
-        return float(self.even.std()) if self.usual or self.by_spread else self.level
+        squares = self.values**2
+        level = np.sqrt(np.mean(squares / (squares + np.expand_dims(self.knee, (-2, -1)) ** 2), (-2, -1)))
+        return np.where(np.logical_or(self.usual, self.by_spread), self._spread, level)[()]
 
     @property
-    def tolerable(self) -> float:
-        return min(TOLERABLE, _OF_THE_SPREAD * float(self.even.std()) / self.signal)
+    def tolerable(self) -> Any:
+        return np.minimum(TOLERABLE, _OF_THE_SPREAD * self._spread / self.signal)
+
+    @functools.cached_property
+    def _spread(self) -> Any:
+        return self.even.std((-2, -1))
 
     def notes(self, places: np.ndarray, axis_unit: str, unit: str, gain: float = 1.0) -> list[Finding]:
         """`places` are those of the rows on the user's axis."""
-        found: list[Finding] = [] if self.kept.all() else [SetAside(tuple(places[~self.kept].tolist()), axis_unit)]
-        return found + [NoiseFloor(gain * self.floor, unit, self.share)] * bool(self.share and self.knee != self.usual)
+        found: list[Finding] = [] if self.whole else [SetAside(tuple(places[~self.kept].tolist()), axis_unit)]
+        if self.share and self.knee != self.usual:
+            found.append(NoiseFloor(gain * self.floor, unit, self.share))
+        return found
 
-    def revised(self, fitted: Channels, slopes: Float[np.ndarray, "channels rows parameters"]) -> Self:
+    def revised(self, fitted: Channels, slopes: Float[np.ndarray, "channels rows parameters"]) -> "Readings":
         """As a fit shows them; or these same readings, if that would not move the fit."""
-        errors, knee, share, kept = self.y - fitted, self.knee, self.share, self.kept
-        sizes = before = np.hypot(fitted, knee) + 1e-300
-        for _ in range(2):  # The noise tells what is wild, and is measured without that.
-            left, signal = errors[:, kept], fitted[:, kept]
-            samples = _changes(left / sizes[:, kept]) * _middles(sizes[:, kept])
-            white, share = fit_knee(samples.ravel(), _middles(signal).ravel(), self.usual)
-            slow, rows = _slow_part(left / sizes[:, kept])
-            knee = knee_with_misfit((slow * sizes[:, kept]).ravel(), signal.ravel(), white, share, self.usual, rows)
-            sizes = np.hypot(fitted, knee) + 1e-300
-            least = NEGLIGIBLE * math.sqrt(np.mean((fitted / sizes) ** 2))
-            aside = wild(np.clip(errors / sizes, -1e50, 1e50), slopes / sizes[..., None], self.suspects, least)
-            was, kept = kept, ~(aside | ((self.y <= 0) & (not knee))).any(0)
-            if (was == kept).all():
-                break
-        stale = self.knee != self.usual and abs(white * share - self.floor) > 2 * _REWEIGH * white * share
-        if (kept == self.kept).all() and not stale and np.log(sizes / before)[:, kept].std() < _REWEIGH:
-            return self
-        return dataclasses.replace(self, kept=kept, knee=knee, floor=white * share, share=share, sizes=sizes)
+        return all_revised([self], fitted[None], slopes[None])[0]
+
+
+def all_revised(members: Sequence[Readings], fitted: Channels, slopes: np.ndarray) -> list[Readings]:
+    """As `Readings.revised`, for each of some series with as many rows."""
+    y, suspects, old, usual, knee = gathered(members, "y", "suspects", "kept", "usual", "knee").values()
+    before, kept, waiting = _sizes(fitted, knee), old.copy(), np.ones(len(members), bool)
+    floor, share = np.zeros((2, len(members)))
+    for _ in range(2):  # The noise tells what is wild, and is measured without that.
+        was, counts = kept.copy(), kept.sum(1)
+        for count in np.unique(counts[waiting]):
+            some = waiting & (counts == count)
+            errors, signal = y[some] - fitted[some], fitted[some]
+            floor[some], share[some], knee[some] = _noise(
+                among(errors, kept[some]), among(signal, kept[some]), knee[some], usual[some]
+            )
+            sizes = _sizes(signal, knee[some])
+            least = NEGLIGIBLE * np.sqrt(np.mean((signal / sizes) ** 2, (1, 2)))
+            aside = wild(np.clip(errors / sizes, -1e50, 1e50), slopes[some] / sizes[..., None], suspects[some], least)
+            kept[some] = ~(aside | ((y[some] <= 0) & (knee[some] == 0)[:, None, None])).any(1)
+        waiting = (was != kept).any(1)
+    sizes, then = _sizes(fitted, knee), gathered(members, "knee", "floor")
+    stale = (then["knee"] != usual) & (np.abs(floor - then["floor"]) > 2 * _REWEIGH * floor)
+    reweighed = np.log(sizes / before).std((1, 2), where=old[:, None]) >= _REWEIGH
+    found = list(members)
+    for n in np.flatnonzero((kept != old).any(1) | stale | reweighed):
+        noise: dict[str, Any] = {"knee": float(knee[n]), "floor": float(floor[n]), "share": float(share[n])}
+        found[n] = dataclasses.replace(found[n], kept=kept[n], sizes=sizes[n], **noise)
+    return found
+
+
+def among(values: Channels, kept: Bool[np.ndarray, "*stack rows"]) -> Channels:
+    """Only the rows that are kept, of which each series has as many."""
+    if kept.all():
+        return values
+    return values[np.broadcast_to(kept[..., None, :], values.shape)].reshape(*values.shape[:-1], -1)
+
+
+def _sizes(signal: Channels, knee: Each) -> Channels:
+    return np.sqrt(signal**2 + knee[:, None, None] ** 2 + 1e-300)
+
+
+def _noise(errors: Channels, signal: Channels, knee: Each, usual: Each) -> tuple[Each, Each, Each]:
+    """The floor and the share, and the knee by which to weigh."""
+
+    def joined(*parts: Channels) -> Iterator[np.ndarray]:
+        return (part.reshape(len(errors), -1) for part in parts)
+
+    sizes = _sizes(signal, knee)
+    samples, middles = joined(_changes(errors / sizes) * sizes[..., 1:-1], signal[..., 1:-1])
+    white, share = fit_knee(samples, middles, usual)
+    slow, rows = _slow_part(errors / sizes)
+    slow, signal = joined(slow * sizes, signal)
+    return white * share, share, knee_with_misfit(slow, signal, white, share, usual, rows)
 
 
 def cuts_of(parts: np.ndarray | None) -> list[int]:
@@ -127,9 +188,5 @@ def _changes(residuals: Channels) -> Channels:
 
 def _slow_part(residuals: Channels) -> tuple[Channels, int]:
     """Running sums over so many rows, in which white noise keeps its size while a misfit adds up."""
-    rows = min(max(residuals.shape[1] // _STRETCH, 1), _STRETCH)
+    rows = min(max(residuals.shape[-1] // _STRETCH, 1), _STRETCH)
     return ndimage.uniform_filter1d(residuals, rows, mode="constant") * math.sqrt(rows), rows
-
-
-def _middles(values: Channels) -> Channels:
-    return values[:, 1:-1]

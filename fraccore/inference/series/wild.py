@@ -1,10 +1,13 @@
 """Readings of a series that no noise could have made: fill values, dropouts and spikes."""
 
+import math
+
 import numpy as np
 from jaxtyping import Bool, Float
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from fraccore.inference.noise import Series, rounding_step
+from fraccore.inference.noise import Each, Several, Stack, rounding_steps
 
 _WINDOW = 7  # readings, of which three may be wild
 _GROSS = 5.0  # local ranges, which for white noise are 1.5 standard deviations each
@@ -14,64 +17,87 @@ _FALSE_ALARM = 1e-3  # for a whole series
 _MOST = 0.2  # of the readings: more than this are no exception
 
 
-def leaps(values: Series, runs: bool = True) -> Series:
+def leaps(values: Stack, runs: bool = True) -> Stack:
     """How far each value lies from the median of its neighbours, in units of their own range.
 
     With `runs`, a value that repeats counts once, so that a stretch of fill values is a single leap.
     """
-    new = np.append(True, np.diff(values) != 0) | (not runs)
-    distinct, half = values[new], _WINDOW // 2
-    if (count := len(distinct)) < _WINDOW:
-        return np.zeros(len(values))
-    windows = np.sort(distinct[np.arange(count - 2 * half)[:, None] + np.arange(_WINDOW)], axis=1)
-    ranges = windows[:, -2] - windows[:, 1]
+    series = values.reshape(math.prod(values.shape[:-1]), -1)
+    new, scores, steps = np.ones(series.shape, bool), np.zeros(series.shape), rounding_steps(series)
+    new[:, 1:] = (series[:, 1:] != series[:, :-1]) | (not runs)
+    counts = new.sum(1)
+    for count in np.unique(counts[counts >= _WINDOW]):
+        some = counts == count
+        found = _leaps(series[new & some[:, None]].reshape(-1, count), steps[some])
+        scores[some] = found.ravel()[np.cumsum(new[some]) - 1].reshape(len(found), -1)
+    return scores.reshape(values.shape)
+
+
+def _leaps(values: Several, rounding: Each) -> Several:
+    half, windows = _WINDOW // 2, np.sort(sliding_window_view(values, _WINDOW, 1))
+    ranges, middles = windows[..., -2] - windows[..., 1], windows[..., half]
     # Seven values give a rough range, so it is taken as no less than is usual in the windows around.
-    places = np.clip(np.arange(count) - half, 0, len(ranges) - 1)
-    sparse = np.pad(ranges[:: half + 1], half, "edge")
-    around = np.sort(sparse[np.arange(len(sparse) - 2 * half)[:, None] + np.arange(_WINDOW)])[:, half]
-    clean = np.minimum(windows[:, -3] - windows[:, 0], windows[:, -1] - windows[:, 2])  # with two wild on one side
-    scale = np.maximum(np.minimum(ranges, 2 * clean)[places], around[places // (half + 1)]) + rounding_step(values)
-    scores = np.abs(distinct - windows[places, half]) / (scale + 1e-9 * np.abs(windows[places, half]) + 1e-300)
+    around = np.sort(sliding_window_view(_edged(ranges[:, :: half + 1]), _WINDOW, 1))[..., half]
+    clean = np.minimum(windows[..., -3] - windows[..., 0], windows[..., -1] - windows[..., 2])  # two wild on one side
+    scale = np.maximum(np.minimum(ranges, 2 * clean), around.repeat(half + 1, 1)[:, : ranges.shape[1]])
+    scores = np.abs(values - _edged(middles)) / _edged(scale + rounding[:, None] + 1e-9 * np.abs(middles) + 1e-300)
     for end, inward in ((0, 1), (-1, -1)):
-        steps = np.diff(distinct[end::inward][:4])
-        if (steps * steps[0] > 0).all():
-            scores[end] /= _STEEPEST
-    return scores[np.cumsum(new) - 1]
+        steps = np.diff(values[:, end::inward][:, :4])
+        scores[(steps * steps[:, :1] > 0).all(1), end] /= _STEEPEST
+    return scores
 
 
-def gross(values: Series, runs: bool = True) -> Bool[np.ndarray, " rows"]:
+def _edged(values: Several) -> Several:
+    """With the first and the last repeated for half a window."""
+    return values.take(np.arange(-(_WINDOW // 2), values.shape[1] + _WINDOW // 2), 1, mode="clip")
+
+
+def gross(values: Stack, runs: bool = True) -> Bool[np.ndarray, "*stack rows"]:
     """The readings that stand out with no model."""
-    found = leaps(values, runs) > max(_GROSS, np.log(len(values) + 1) / 2)  # A long series has farther extremes.
-    return found & (found.mean() <= _MOST)
+    count = values.shape[-1]
+    found = leaps(values, runs) > max(_GROSS, math.log(count + 1) / 2)  # A long series has farther extremes.
+    return found & (found.sum(-1, keepdims=True) <= _MOST * count)
 
 
 def wild(
-    residuals: Float[np.ndarray, "channels rows"],
-    slopes: Float[np.ndarray, "channels rows parameters"],
-    suspects: Bool[np.ndarray, "channels rows"],
-    least: float,
-) -> Bool[np.ndarray, "channels rows"]:
+    residuals: Float[np.ndarray, "series channels rows"],
+    slopes: Float[np.ndarray, "series channels rows parameters"],
+    suspects: Bool[np.ndarray, "series channels rows"],
+    least: Each,
+) -> Bool[np.ndarray, "series channels rows"]:
     """The readings that a fit to all the others misses by more than its scatter allows, and by more than `least`.
 
     Each must also be a suspect, or leap away from its neighbours: a smooth run of large residuals is the model's
     fault. The fit is redone to first order without the worst, which may have dragged it and hidden one another.
     """
-    shape, errors, slopes = residuals.shape, residuals.ravel(), slopes.reshape(residuals.size, -1)
-    bends = np.abs(np.diff(np.pad(residuals, [(0, 0), (1, 1)], "reflect"), 2)).ravel()
-    worst = max(len(errors) // 20, 2)
-    doubted = suspects.ravel() | (bends >= np.partition(bends, -worst)[-worst])
-    doubted |= np.abs(errors) >= np.partition(np.abs(errors), -worst)[-worst]
-    slopes = slopes / (np.linalg.norm(slopes[~doubted], axis=0) + 1e-300)
-    while doubted.any():
-        values, vectors = np.linalg.eigh(slopes[~doubted].T @ slopes[~doubted])
-        basis = slopes @ (vectors[:, values > 1e-8] / np.sqrt(values[values > 1e-8]))
-        if (freedom := np.count_nonzero(~doubted) - basis.shape[1]) < 3:
-            return suspects
-        left = errors - basis @ (errors[~doubted] @ basis[~doubted])
-        scatter = np.sqrt(left[~doubted] @ left[~doubted] / freedom * (1 + (basis**2).sum(1)))
-        far = np.abs(left) > np.maximum(-special.stdtrit(freedom, _FALSE_ALARM / 2 / len(errors)) * scatter, least)
-        if (doubted <= far).all():
-            isolated = np.array([leaps(one) > _ISOLATED for one in left.reshape(shape)])
-            return doubted.reshape(shape) & (isolated | suspects)
-        doubted &= far
-    return doubted.reshape(shape)
+    shape, errors = residuals.shape[1:], residuals.reshape(len(residuals), -1)
+    bends = np.diff(residuals, 2, prepend=residuals[..., 1:2], append=residuals[..., -2:-1]).reshape(errors.shape)
+    slopes, count = slopes.reshape(*errors.shape, -1), errors.shape[1]
+    worst, doubted = max(count // 20, 2), suspects.reshape(errors.shape)
+    for sizes in np.abs(bends), np.abs(errors):
+        doubted = doubted | (sizes >= np.partition(sizes, -worst)[:, -worst, None])
+    found, numbers = np.zeros_like(suspects), np.arange(len(errors))
+    while len(numbers):
+        left, scatter, freedom = _missed(errors, slopes, ~doubted)
+        distinct, places = np.unique(freedom, return_inverse=True)
+        factor = -special.stdtrit(np.maximum(distinct, 1), _FALSE_ALARM / 2 / count)[places]
+        far = np.abs(left) > np.maximum(factor[:, None] * scatter, least[numbers, None])
+        if (sure := (doubted <= far).all(1)).any():
+            isolated = leaps(left[sure].reshape(-1, *shape)) > _ISOLATED
+            found[numbers[sure]] = doubted[sure].reshape(-1, *shape) & (isolated | suspects[numbers[sure]])
+        found[numbers[freedom < 3]] = suspects[numbers[freedom < 3]]
+        going = ~sure & (freedom >= 3) & (doubted & far).any(1)
+        numbers, errors, slopes, doubted = numbers[going], errors[going], slopes[going], (doubted & far)[going]
+    return found
+
+
+def _missed(errors: Several, slopes: np.ndarray, trusted: np.ndarray) -> tuple[Several, Several, np.ndarray]:
+    """What a linear fit to the `trusted` errors leaves of each, the deviation expected there, and its freedom."""
+    gram = (slopes.mT * trusted[:, None]) @ slopes
+    sizes = np.sqrt(np.einsum("sii->si", gram))[..., None] + 1e-150
+    values, vectors = np.linalg.eigh(gram / sizes / sizes.mT)
+    basis = slopes @ (vectors / sizes / np.sqrt(np.where(values > 1e-8, values, np.inf))[:, None])
+    left = errors - np.matvec(basis, np.vecmat(errors * trusted, basis))
+    freedom = trusted.sum(1) - (values > 1e-8).sum(1)
+    variance = np.vecdot(left * trusted, left) / np.maximum(freedom, 1)
+    return left, np.sqrt(variance[:, None] * (1 + np.einsum("srp,srp->sr", basis, basis))), freedom

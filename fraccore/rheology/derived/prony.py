@@ -149,7 +149,7 @@ def prony_series(
 
 def _target(result: RheologyResult, t: np.ndarray, equilibrium: float) -> Target:
     dynamic = np.asarray(result.network.modulus(1j / t))
-    parts = np.array([result.material.curve(Response.RELAXATION_MODULUS, t).value, dynamic.real, dynamic.imag])
+    parts = np.array([result.material.values(Response.RELAXATION_MODULUS, t), dynamic.real, dynamic.imag])
     scales = np.maximum(parts, FLOOR * np.abs(dynamic))
     return Target(t, (parts - np.array([[equilibrium], [equilibrium], [0]])).ravel(), scales.ravel())
 

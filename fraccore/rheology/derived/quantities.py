@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from fraccore.data import Estimate
 from fraccore.inference.intervals import band
 from fraccore.inference.parameters import UNDETERMINED
-from fraccore.rheology.models.catalogue import GEL, count_modes
-from fraccore.rheology.models.material import Material
+from fraccore.rheology.models.catalogue import GEL, count_modes, modes_name
 from fraccore.rheology.models.model import Model, Point
 
-_Logarithm = Callable[[Point, np.ndarray], float]
-"""Of a quantity, from the elements' coordinates and the complex modulus at each frequency."""
+
+class _Quantity(NamedTuple):
+    logarithm: Callable[[Point], Float[np.ndarray, " fits"]]
+    unit: str
+    shown: Any = True  # by each fit
+
 
 _POINTS = 256
 _BEYOND = 10.0  # how far below the lowest frequency a terminal value is read, as the curves are drawn
@@ -23,86 +29,97 @@ _FOR_EVER = 1e-60  # a frequency, against the lowest, at which only springs stil
 _WIDEST = 2.0  # e-folds: beyond this a linearised interval is not to be trusted
 
 
-def quantities(material: Material, covered: tuple[float, float], recoverable: bool = False) -> dict[str, Estimate]:
-    model, size = material.model, len(material.model.lower)
-    omega = np.append(
-        1 / covered[1] / _BEYOND, np.exp(-np.linspace(math.log(covered[1]), math.log(covered[0]), _POINTS))
-    )
-    omega[0] *= _FOR_EVER if recoverable else 1
-    best = model.modulus(material.point, 1j * omega)
-    whole = _of_recovery(best, material.unit) if recoverable else _of_the_whole(best, omega, material.unit)
-    wanted = _of_elements(model, omega, material.unit) | whole
-
-    def logarithms(point: Point) -> np.ndarray:
-        elements, modulus = model.chart @ point[:size], model.modulus(point, 1j * omega)
-        return np.array([function(elements, modulus) for function, _ in wanted.values()])
-
+def quantities(
+    model: Model,
+    points: Float[np.ndarray, "fits coordinates"],
+    spreads: Float[np.ndarray, "fits coordinates coordinates"],
+    log_spans: Float[np.ndarray, "fits 2"],
+    unit: str,
+    recoverable: bool = False,
+) -> list[dict[str, Estimate]]:
+    """For each of some fits, whose data cover those spans of time."""
+    short, long = log_spans.T[..., None]
+    omega = np.exp(np.hstack([-long - math.log(_BEYOND), (long - short) * np.linspace(0, 1, _POINTS) - long]))
     with np.errstate(all="ignore"):
-        ends = band(logarithms, material.point, material.spread).T
-    found = {}
-    for (name, (_, unit)), (value, low, high) in zip(wanted.items(), ends, strict=True):
+        whole = _of_recovery if recoverable else _of_the_whole
+        wanted = _of_elements(model, omega[:, 1:], unit) | whole(model, points, omega, unit)
+        wanted = {name: one for name, one in wanted.items() if np.any(one.shown)}
+        ends = band(
+            lambda x: np.reshape([one.logarithm(x) for one in wanted.values()], (-1, len(x))).T, points, spreads
+        )
+        finite, narrow, ends = np.abs(ends[0]) < 200, ends[2] - ends[0] < _WIDEST, np.exp(ends).T
+    found: list[dict[str, Estimate]] = [{} for _ in points]
+    for (name, (_, unit, shown)), own, exists, known in zip(wanted.items(), ends, finite.T, narrow.T, strict=True):
         most = 1.0 if name.endswith("share") else math.inf
-        if abs(value) < 200 and high - value < _WIDEST:
-            found[name] = Estimate.of(np.exp([value, low, high]).clip(max=most), unit, "derived")
-        elif abs(value) < 200 and name.startswith("mode_"):  # Modes trade against each other, yet they are the model.
-            found[name] = Estimate(math.exp(value), 0.0, most, unit, f"derived, {UNDETERMINED}")
+        numbers = own.clip(max=most).tolist()
+        for fit in np.flatnonzero(shown & exists & known).tolist():
+            found[fit][name] = Estimate(*numbers[fit], unit, "derived")  # type: ignore[call-arg]
+        if name.startswith("mode_"):  # Modes trade against each other, yet they are the model.
+            for fit in np.flatnonzero(exists & ~known).tolist():
+                found[fit][name] = Estimate(numbers[fit][0], 0.0, most, unit, f"derived, {UNDETERMINED}")
     return found
 
 
-def _of_elements(model: Model, omega: np.ndarray, unit: str) -> dict[str, tuple[_Logarithm, str]]:
+def _of_elements(model: Model, omega: np.ndarray, unit: str) -> dict[str, _Quantity]:
     """The time at which two elements are equally stiff, and that stiffness. A mode's share is of the area under G''."""
 
-    def time(first: int) -> _Logarithm:
-        return lambda x, _: (x[first] - x[first + 2]) / (x[first + 1] - x[first + 3])
+    def time(first: int, point: Point) -> np.ndarray:
+        x = model.elements_at(point).T
+        return (x[first] - x[first + 2]) / (x[first + 1] - x[first + 3])
 
-    def modulus(first: int) -> _Logarithm:
-        return lambda x, whole: x[first] - x[first + 1] * time(first)(x, whole)
+    def modulus(first: int, point: Point) -> np.ndarray:
+        x = model.elements_at(point).T
+        return x[first] - x[first + 1] * time(first, point)
 
-    def share(first: int) -> _Logarithm:
-        def logarithm(x: Point, whole: np.ndarray) -> float:
-            compliances = np.exp(-x[[first, first + 2], None] - np.outer(x[[first + 1, first + 3]], np.log(1j * omega)))
-            return np.log((1 / compliances.sum(0))[1:].imag.sum() / whole[1:].imag.sum())
+    def share(first: int, point: Point) -> np.ndarray:
+        own = Model.of(modes_name(1)).modulus(point[:, first:], omega)
+        return np.log(own.imag.sum(1) / model.modulus(point, omega).imag.sum(1))
 
-        return logarithm
-
-    found: dict[str, tuple[_Logarithm, str]] = {"tau": (time(0), "s")} if len(model.lower) == 4 else {}
+    found = {"tau": _Quantity(partial(time, 0), "s")} if len(model.lower) == 4 else {}
     if model.name == GEL:
-        found["modulus"] = modulus(0), unit
+        found["modulus"] = _Quantity(partial(modulus, 0), unit)
     for mode in range(count_modes(model.name)):
         for word, function, own in (("modulus", modulus, unit), ("time", time, "s"), ("share", share, "")):
-            found[f"mode_{mode + 1}_{word}"] = function(4 * mode), own
+            found[f"mode_{mode + 1}_{word}"] = _Quantity(partial(function, 4 * mode), own)
     return found
 
 
-def _of_recovery(best: np.ndarray, unit: str) -> dict[str, tuple[_Logarithm, str]]:
+def _of_recovery(model: Model, best: Point, omega: np.ndarray, unit: str) -> dict[str, _Quantity]:
     """The limit of a recovery curve, if it has one. All that would tell of flow is unknown."""
-    limit = {"recoverable_compliance": (lambda _, whole: -np.log(whole[0].real), unit and f"1/{unit}")}
-    return limit if abs(np.angle(best[0])) < 1e-3 else {}
+
+    def limit(point: Point) -> np.ndarray:
+        return model.modulus(point, _FOR_EVER * omega[:, :1])[:, 0]
+
+    solid = np.abs(np.angle(limit(best))) < 1e-3
+    return {"recoverable_compliance": _Quantity(lambda x: -np.log(limit(x).real), unit and f"1/{unit}", solid)}
 
 
-def _of_the_whole(best: np.ndarray, omega: np.ndarray, unit: str) -> dict[str, tuple[_Logarithm, str]]:
-    found: dict[str, tuple[_Logarithm, str]] = {}
-    phase = np.clip(np.angle(best), 1e-12, np.pi / 2 - 1e-12)
-    if np.tan(phase[1]) > _TERMINAL and np.tan(phase[0]) > _TERMINAL:
-        found["zero_shear_viscosity"] = lambda _, whole: np.log(abs(whole[0]) / omega[0]), unit and f"{unit}·s"
-        if abs(math.log(np.cos(phase[0]) / np.cos(phase[1]) * abs(best[1] / best[0]))) < _LEVEL:
-            found["recoverable_compliance"] = lambda _, whole: np.log((1 / whole[0]).real), unit and f"1/{unit}"
-    if np.tan(phase[1]) < 1 / _TERMINAL and math.log(abs(best[1] / best[0])) < _LEVEL and phase[0] < phase[1] / 2:
-        found["equilibrium_modulus"] = lambda _, whole: np.log(whole[0].real), unit
-    inner = phase[1:]
-    troughs = 2 + np.flatnonzero(
-        (np.diff(inner)[:-1] < -1e-9) & (np.diff(inner)[1:] > 1e-9) & (inner[1:-1] < np.pi / 4)
-    )
-    if troughs.size:
-        found["plateau_modulus"] = lambda _, whole: np.log(whole[troughs[0]].real), unit
-    crossings = 1 + np.flatnonzero(np.diff(np.sign(inner - np.pi / 4)) * (abs(np.diff(inner)) > 1e-9))
-    if crossings.size:
-        pair = slice(crossings[0], crossings[0] + 2)
+def _of_the_whole(model: Model, best: Point, omega: np.ndarray, unit: str) -> dict[str, _Quantity]:
+    def at(point: Point, places: Any) -> np.ndarray:
+        return model.modulus(point, omega[np.arange(len(omega)), places, None])[:, 0]
 
-        def at_crossing(whole: np.ndarray, values: np.ndarray) -> float:
-            before, after = np.angle(whole[pair]) - np.pi / 4
-            return (after * np.log(values[pair][0]) - before * np.log(values[pair][1])) / (after - before)
+    moduli = model.modulus(best, omega)
+    phase = np.clip(np.arctan2(moduli.imag, moduli.real), 1e-12, np.pi / 2 - 1e-12)
+    (beyond, lowest), rise = phase[:, :2].T, np.log(np.abs(moduli[:, 1] / moduli[:, 0]))
+    liquid = np.tan(np.minimum(beyond, lowest)) > _TERMINAL
+    steady = liquid & (np.abs(np.log(np.cos(beyond) / np.cos(lowest)) + rise) < _LEVEL)
+    solid = (np.tan(lowest) < 1 / _TERMINAL) & (rise < _LEVEL) & (beyond < lowest / 2)
+    steps, elastic = np.diff(phase[:, 1:]), phase[:, 1:] < np.pi / 4
+    troughs = (steps[:, :-1] < -1e-9) & (steps[:, 1:] > 1e-9) & elastic[:, 1:-1]
+    crossings = np.diff(elastic) & (np.abs(steps) > 1e-9)
+    trough, pair = 2 + troughs.argmax(1), 1 + crossings.argmax(1)[:, None] + np.arange(2)
+    around = np.take_along_axis(omega, pair, 1)
 
-        found["crossover_frequency"] = lambda _, whole: at_crossing(whole, omega), "rad/s"
-        found["crossover_modulus"] = lambda _, whole: at_crossing(whole, whole.real), unit
-    return found
+    def at_crossing(frequency: bool, point: Point) -> np.ndarray:
+        moduli = model.modulus(point, around)
+        (before, after), (low, high) = np.angle(moduli.T) - np.pi / 4, np.log(around if frequency else moduli.real).T
+        return (after * low - before * high) / (after - before)
+
+    return {
+        "zero_shear_viscosity": _Quantity(lambda x: np.log(abs(at(x, 0)) / omega[:, 0]), unit and f"{unit}·s", liquid),
+        "recoverable_compliance": _Quantity(lambda x: np.log((1 / at(x, 0)).real), unit and f"1/{unit}", steady),
+        "equilibrium_modulus": _Quantity(lambda x: np.log(at(x, 0).real), unit, solid),
+        "plateau_modulus": _Quantity(lambda x: np.log(at(x, trough).real), unit, troughs.any(1)),
+        "crossover_frequency": _Quantity(partial(at_crossing, True), "rad/s", crossings.any(1)),
+        "crossover_modulus": _Quantity(partial(at_crossing, False), unit, crossings.any(1)),
+    }

@@ -1,17 +1,23 @@
 """Relaxation curves, creep curves and sweeps."""
 
 import dataclasses
+import functools
+import itertools
 import math
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from jaxtyping import Float
 
 from fraccore.data import FraccoreError, Measurement
 from fraccore.data.measurement import ROLES
 from fraccore.inference.noise import stabilised
 from fraccore.inference.series.panels import Panels
 from fraccore.inference.series.problem import Residuals
-from fraccore.inference.series.readings import Readings
+from fraccore.inference.series.readings import Readings, all_revised, among
+from fraccore.inference.stacks import by_stacks, gathered
 from fraccore.inference.verdict import TOLERABLE
 from fraccore.rheology.experiments.reduction import Reduction
 from fraccore.rheology.models.model import Model, Point
@@ -19,59 +25,94 @@ from fraccore.rheology.models.response import ROWS, Response, evaluate
 
 _WIDEST_PANEL = 1.5  # in log time; a response is a cubic across it to about 1e-4
 _FEWEST_LATE, _CLEAR = 8, 5.0  # readings, and the standard errors by which they must lie below zero
+_FLAT = "The data do not vary, so no model can be fitted: check which columns are used."
+_NEGATIVE = "The values are mostly not positive, as a modulus or a compliance is: check the columns."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReducedCurve(Reduction):
     panels: Panels  # the same for each channel
+    load_error: Any
+
+    @functools.cached_property
+    def form(self) -> Hashable:
+        return self.measurement.test, len(self.readings.x), id(self.panels.bases)
+
+    @classmethod
+    def stacked(cls, tests: Sequence[Self]) -> Self:
+        arrays = gathered(tests, "log_time", "mixing", "target", "log_level", "covered", "load_error")
+        return dataclasses.replace(tests[0], readings=Readings.stacked([one.readings for one in tests]), **arrays)
 
     def residuals(self, model: Model, point: Point, shift: np.ndarray) -> Residuals:
-        readings, weights = self.readings, np.diag(self.mixing)
+        readings, stack = self.readings, point.shape[:-1]
         values, slopes = evaluate(model, point, self.kind, self.log_time)
-        sizes = np.hypot(values, readings.knee)
-        table = weights[:, None] * np.column_stack([stabilised(values, readings.knee), slopes / sizes[:, None]])
-        table = np.concatenate([self.panels.lift(part) for part in table.reshape(len(readings.y), -1, table.shape[1])])
-        errors = table[:, 0] - readings.even.ravel() / readings.signal
-        slopes = np.column_stack([table[:, 1:], np.zeros((len(errors), len(shift)))])
-        strength = float(np.linalg.norm(weights * values / sizes)) / math.sqrt(len(errors))
+        knee, signal, error = (np.expand_dims(one, -1) for one in (readings.knee, readings.signal, self.load_error))
+        gains = self.mixing / np.sqrt(values**2 + knee**2)
+        errors = self._lifted((self.mixing * stabilised(values, knee))[..., None])[..., 0]
+        errors -= readings.even.reshape(errors.shape) / signal
+        slopes = np.concatenate(
+            [self._lifted(gains[..., None] * slopes), np.zeros((*errors.shape, shift.shape[-1]))], -1
+        )
+        strength = np.linalg.norm(gains * values, axis=-1) / math.sqrt(self.count)
         # Any error in the size of the step scales every reading alike.
-        y, error = readings.y[:, readings.kept].ravel(), self.measurement.load_error
-        shared = error * y / np.hypot(y, readings.knee) / readings.signal if error else None
-        return Residuals(errors, slopes, errors @ slopes, readings.tolerable, strength, shared)
+        y = readings.values.reshape(*stack, -1)
+        shared = error * y / np.hypot(y, knee) / signal if error.any() else None
+        return Residuals(errors, slopes, np.vecmat(errors, slopes), readings.tolerable, strength, shared)
 
     def fitted(self, model: Model, point: Point, shift: np.ndarray) -> np.ndarray:
-        return self._at_every_row(model, point)[0].T[self.readings.kept]
+        return among(_at_every_row(self, model, point, self.readings.x)[0], self.readings.kept).mT
 
-    def revised(self, model: Model, point: Point, shift: np.ndarray) -> "ReducedCurve":
-        readings = self.readings.revised(*self._at_every_row(model, point))
-        return self if readings is self.readings else _reduced(self.measurement, readings)
+    @classmethod
+    def revised(cls, tests: Sequence[Self], model: Model, points: Point, shifts: np.ndarray) -> list[Any]:
+        old, found = [one.readings for one in tests], list(tests)
+        values, slopes = _at_every_row(tests[0], model, points, np.array([one.x for one in old]))
+        new = all_revised(old, values, slopes[..., model.free])
+        changed = [n for n in range(len(old)) if new[n] is not old[n]]
+        again: Any = _reduced([tests[n].measurement for n in changed], [new[n] for n in changed])
+        for n, test in zip(changed, again, strict=True):
+            found[n] = test
+        return found
 
-    def _at_every_row(self, model: Model, point: Point) -> tuple[np.ndarray, np.ndarray]:
-        x, kinds = self.readings.x, responses_of(self.measurement.test)
-        values, slopes = evaluate(model, point, np.repeat(kinds, len(x)), np.tile(x, len(kinds)))
-        return values.reshape(len(kinds), -1), slopes[:, model.free].reshape(len(kinds), len(x), -1)
+    def _lifted(self, table: Float[np.ndarray, "*stack nodes columns"]) -> Float[np.ndarray, "*stack count columns"]:
+        *stack, _, columns = table.shape
+        return self.panels.lift(table.reshape(*stack, self.readings.y.shape[-2], -1, columns), -2).reshape(
+            *stack, -1, columns
+        )
+
+
+def _at_every_row(test: ReducedCurve, model: Model, point: Point, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kinds, shape = responses_of(test.measurement.test), (*x.shape[:-1], -1, x.shape[-1])
+    values, slopes = evaluate(model, point, np.repeat(kinds, x.shape[-1]), np.tile(x, len(kinds)))
+    return values.reshape(shape), slopes.reshape(*shape, slopes.shape[-1])
 
 
 def responses_of(test: str) -> list[Response]:
     return [Response[role.upper()] for role in ROLES[test][1:]]
 
 
-def reduce_curve(measurement: Measurement) -> ReducedCurve:
-    measurement = _zeroed(measurement)
-    x, y = measurement.x[measurement.used], measurement.y[measurement.used].T
-    if x[0] == x[-1] or not np.ptp(y, axis=1).any():
-        raise FraccoreError("The data do not vary, so no model can be fitted: check which columns are used.")
-    if (y > 0).sum(1).min() < max(3, len(x) / 3):  # Noise about zero would leave half of them.
-        raise FraccoreError("The values are mostly not positive, as a modulus or a compliance is: check the columns.")
-    log_time = -np.log(x) if measurement.test == "oscillation" else np.log(x)
-    return _reduced(measurement, Readings.screened(log_time, y, relative=True))
+def reduce_curves(measurements: Sequence[Measurement]) -> list[ReducedCurve | FraccoreError]:
+    """Each has three rows or more."""
+    return by_stacks(_screened, ((one.test, np.count_nonzero(one.used)) for one in measurements), measurements)
+
+
+def _screened(measurements: Sequence[Measurement]) -> list[ReducedCurve | FraccoreError]:
+    measurements = [_zeroed(one) if one.test == "relaxation" else one for one in measurements]
+    x, y = map(np.array, zip(*[(one.x[one.used], one.y[one.used].T) for one in measurements], strict=True))
+    flat = (x[:, 0] == x[:, -1]) | ~np.ptp(y, axis=2).any(1)
+    negative = (y > 0).sum(2).min(1) < max(3, x.shape[1] / 3)  # Noise about zero would leave half of them.
+    log_time, good = np.log(x) * (-1 if measurements[0].test == "oscillation" else 1), ~(flat | negative)
+    readings = Readings.all_screened(log_time[good], y[good], relative=True) if good.any() else []
+    curves = iter(_reduced([*itertools.compress(measurements, good)], readings))
+    return [
+        next(curves) if ok else FraccoreError(_FLAT if same else _NEGATIVE) for ok, same in zip(good, flat, strict=True)
+    ]
 
 
 def _zeroed(measurement: Measurement) -> Measurement:
     """No material relaxes below zero, so a curve that settles there shows the error of the transducer's zero."""
     y = measurement.y[measurement.used, 0]
     crossed = np.count_nonzero(y > 0)
-    if measurement.test != "relaxation" or len(late := y[(3 * crossed + len(y)) // 4 :]) < _FEWEST_LATE:
+    if crossed == len(y) or len(late := y[(3 * crossed + len(y)) // 4 :]) < _FEWEST_LATE:
         return measurement
     zero, error = np.median(late), late.std() / math.sqrt(len(late))
     if not -TOLERABLE * np.median(y[:3]) < zero < -_CLEAR * error:
@@ -80,25 +121,36 @@ def _zeroed(measurement: Measurement) -> Measurement:
     return dataclasses.replace(measurement, y=measurement.y - zero, notes=(*measurement.notes, note))
 
 
-def _reduced(measurement: Measurement, readings: Readings) -> ReducedCurve:
-    kinds, log_time = responses_of(measurement.test), readings.x[readings.kept]
-    panels = Panels.over(log_time, ROWS // len(kinds), _WIDEST_PANEL)
-    weights = np.tile(panels.weights, len(kinds)) / readings.signal
-    target = panels.project(readings.even.T).T.ravel() / readings.signal
-    return ReducedCurve(
-        measurement=measurement,
-        rows=measurement.used,
-        readings=readings,
-        kind=np.repeat(kinds, len(panels.nodes)),
-        log_time=np.tile(panels.nodes, len(kinds)),
-        mixing=np.diag(weights),
-        columns=np.zeros((len(target), 0)),
-        target=target,
-        log_level=(-1 if measurement.test == "creep" else 1) * np.minimum(target / weights, _log_top(readings)),
-        covered=(math.exp(log_time.min()), math.exp(log_time.max())),
-        panels=panels,
-    )
+def _reduced(measurements: Sequence[Measurement], readings: Sequence[Readings]) -> list[ReducedCurve]:
+    """They are of one kind of test, and have as many rows."""
+    panels = [Panels.over(one.x[one.kept], ROWS // len(one.y), _WIDEST_PANEL) for one in readings]
+    return by_stacks(_on_panels, (id(one.bases) for one in panels), measurements, readings, panels)
 
 
-def _log_top(readings: Readings) -> float:
-    return math.log(readings.y[:, readings.kept].max())
+def _on_panels(
+    measurements: Sequence[Measurement], members: Sequence[Readings], shared: Sequence[Panels]
+) -> Iterator[ReducedCurve]:
+    test, readings, panels = measurements[0].test, Readings.stacked(members), shared[0]
+    kinds, x, signal = responses_of(test), among(readings.x[:, None], readings.kept)[:, 0], readings.signal[:, None]
+    nodes = np.array([one.nodes for one in shared])
+    weights = np.tile(panels.weights, len(kinds)) / signal
+    target = panels.project(readings.even, -1).reshape(weights.shape) / signal
+    levels = np.minimum(target / weights, np.log(readings.values.max((1, 2)))[:, None]) * (-1 if test == "creep" else 1)
+    covered, times = np.exp([x.min(1), x.max(1)]).T.tolist(), np.tile(nodes, len(kinds))
+    kind, columns = np.repeat(kinds, nodes.shape[1]), np.zeros((times.shape[1], 0))
+    for n, one in enumerate(measurements):
+        yield ReducedCurve(
+            measurement=one,
+            rows=one.used,
+            readings=members[n],
+            kind=kind,
+            log_time=times[n],
+            mixing=weights[n],
+            columns=columns,
+            target=target[n],
+            log_level=levels[n],
+            covered=tuple(covered[n]),
+            count=x.shape[1] * len(kinds),
+            panels=shared[n],
+            load_error=one.load_error,
+        )

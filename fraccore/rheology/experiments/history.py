@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -50,6 +51,10 @@ class ReducedHistory(Reduction):
     @property
     def loading(self) -> Loading:
         return self.rig.loading
+
+    @property
+    def form(self) -> Hashable:
+        return self
 
     @property
     def extra_parameters(self) -> int:
@@ -99,7 +104,11 @@ class ReducedHistory(Reduction):
         fitted[:, 1 - CHANNELS.index(self.loading.imposed)] = self.loading.as_measured(response)
         return fitted[self.readings.kept]
 
-    def revised(self, model: Model, point: Point, shift: np.ndarray) -> "ReducedHistory":
+    @classmethod
+    def revised(cls, tests: Sequence[Self], model: Model, points: Point, shifts: np.ndarray) -> list[Any]:
+        return [test._revised(model, *at) for test, *at in zip(tests, points, shifts, strict=True)]
+
+    def _revised(self, model: Model, point: Point, shift: np.ndarray) -> "ReducedHistory":
         slopes = self.rig.convolution.coordinates @ evaluate(model, point, self.kind, self.log_time)[1][:, model.free]
         readings = self.readings.revised(
             self.predicted(model, point, shift)[0][None], (self.rig.calm.design @ slopes)[None]
@@ -208,6 +217,7 @@ def _reduced(
         target=reduced[:, -1],
         log_level=np.full(len(convolution.log_time), log_level),
         covered=(float(np.quantile(np.diff(np.unique(loading.t)), 0.1)), longest),
+        count=int(readings.kept.sum()),
         rig=rig,
         weights=weights,
         extras=extras,

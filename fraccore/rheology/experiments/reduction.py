@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,17 +31,18 @@ class Reduction(abc.ABC):
     rows: Bool[np.ndarray, " all"]  # those of the measurement that are `readings`
     readings: Readings
     kind: Int[np.ndarray, " nodes"]
-    log_time: Float[np.ndarray, " nodes"]
-    mixing: Float[np.ndarray, "equations nodes"]
+    log_time: Float[np.ndarray, "*stack nodes"]
+    mixing: Float[np.ndarray, "*stack equations nodes"] | Float[np.ndarray, "*stack nodes"]  # a curve's is diagonal
     columns: Float[np.ndarray, "equations shifts"]
-    target: Float[np.ndarray, " equations"]
-    log_level: Float[np.ndarray, " nodes"]  # the rough size of the modulus at each time, to start a search from
+    target: Float[np.ndarray, "*stack equations"]
+    log_level: Float[np.ndarray, "*stack nodes"]  # the rough size of the modulus at each time, to start a search from
     covered: tuple[float, float]  # the times, in s, about which the test has something to say
+    count: int  # of the values that are fitted
 
     @property
-    def count(self) -> int:
-        """How many values are fitted."""
-        return int(self.readings.kept.sum()) * len(self.readings.y)
+    @abc.abstractmethod
+    def form(self) -> Hashable:
+        """Tests of one form can be stacked."""
 
     @property
     def extra_parameters(self) -> int:
@@ -50,7 +52,7 @@ class Reduction(abc.ABC):
     @property
     def as_fitted(self) -> Measurement:
         """The measurement, with the wild readings left out."""
-        if self.readings.kept.all():
+        if self.readings.whole:
             return self.measurement
         wild = self.rows.copy()
         wild[self.rows] = ~self.readings.kept
@@ -60,7 +62,7 @@ class Reduction(abc.ABC):
         measurement = self.measurement
         return [
             *map(Remark, measurement.notes),
-            *(LeftOut(count, reason) for reason, count in measurement.omissions().items()),
+            *(LeftOut(int(rows.sum()), reason) for reason, rows in measurement.left_out.items()),
             *self.readings.notes(measurement.x[self.rows], axis_unit, unit),
         ]
 
@@ -69,9 +71,10 @@ class Reduction(abc.ABC):
         """With slopes in the point's coordinates, and then in the shift's."""
 
     @abc.abstractmethod
-    def fitted(self, model: Model, point: Point, shift: np.ndarray) -> Float[np.ndarray, "kept channels"]:
+    def fitted(self, model: Model, point: Point, shift: np.ndarray) -> Float[np.ndarray, "*stack kept channels"]:
         """The model's counterpart of the rows that are fitted."""
 
+    @classmethod
     @abc.abstractmethod
-    def revised(self, model: Model, point: Point, shift: np.ndarray) -> Self:
-        """With the noise and the wild readings that a fit shows; itself, if they are no different."""
+    def revised(cls, tests: Sequence[Self], model: Model, points: Point, shifts: np.ndarray) -> list[Self]:
+        """Tests of one form, each with the noise and the wild readings that its fit shows; itself, if no different."""

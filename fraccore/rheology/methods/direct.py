@@ -1,42 +1,46 @@
 """The direct method, for one specimen or thousands: settle the ranking, find the intervals, report."""
 
-import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fraccore.data import Progress, portion
+from fraccore.inference.series.problem import Optimum
 from fraccore.inference.series.profile import profile
-from fraccore.inference.series.ranking import common_winner, settle
-from fraccore.rheology.methods.report import summarise
+from fraccore.inference.series.ranking import appraised_together, common_winner, settle
+from fraccore.inference.stacks import by_stacks
+from fraccore.rheology.methods.report import Answer, summarise
 from fraccore.rheology.methods.simplify import parked, simpler_model
 from fraccore.rheology.methods.specimen import Specimen
+from fraccore.rheology.methods.task import Task
 from fraccore.rheology.result import RheologyResult
 from fraccore.rheology.settings import RheologySettings
+
+_BETWEEN_REPORTS = 64  # specimens, which take a fraction of a second even if each needs a simpler model fitted
 
 
 def fit_direct(specimens: Sequence[Specimen], settings: RheologySettings) -> list[RheologyResult]:
     """All the specimens get the one model that serves them best."""
     monitor = portion(settings.monitor, 0, 0.2 if settings.posterior else 1)
     rankings = settle(specimens, settings.seed, portion(monitor, 0, 0.6))
-    winner, appraisals = common_winner(rankings), []
-    for number, ranking in enumerate(rankings):
-        monitor(Progress(0.6 + 0.1 * number / len(rankings), "Examining the residuals"))
-        optimum = ranking.scored[winner][1]
-        tidy = optimum.problem.model.tidied(optimum.point)
-        same = (tidy == optimum.point).all()
-        appraisals.append(parked(ranking.appraised(optimum if same else dataclasses.replace(optimum, point=tidy))))
-    results: list[RheologyResult] = []
+    winner = common_winner(rankings)
+    monitor(Progress(0.6, "Examining the residuals"))
+    optima = [ranking.scored[winner][1] for ranking in rankings]
+    optima = by_stacks(_tidied, (one.problem.form for one in optima), optima)
+    appraisals = [*map(parked, appraised_together([*zip(rankings, optima, strict=True)]))]
+    appraised_together([(ranking, one) for ranking in rankings for one in ranking.tied(winner)])
+    answers: list[Answer] = []
     for ranking, appraisal, ends in zip(
         rankings, appraisals, profile(appraisals, portion(monitor, 0.7, 0.9)), strict=True
     ):
-        monitor(Progress(0.9 + 0.1 * len(results) / len(rankings), "Drawing the curves"))
-        rivals = ranking.rivals(appraisal) if len(ranking.scored) > 1 else ()
+        rivals, adequate = ranking.rivals(appraisal) if len(ranking.scored) > 1 else (), appraisal.adequate
+        if not len(answers) % _BETWEEN_REPORTS:
+            monitor(Progress(0.9 + 0.1 * len(answers) / len(rankings), "Writing the results"))
         # When even the best model misfits, a cruder one is no help.
-        simpler = simpler_model(appraisal, ends) if appraisal.adequate or not rivals else None
-        result = summarise(appraisal, "direct", ends, simpler, ranking.ties(winner) if appraisal.adequate else ())
-        results.append(dataclasses.replace(result, ranking=rivals))
+        simpler = simpler_model(appraisal, ends) if adequate or not rivals else None
+        answers.append(Answer(appraisal, ends, simpler, ranking.ties(winner) if adequate and rivals else (), rivals))
+    results = summarise(answers, "direct")
     if not settings.posterior:
         return results
 
@@ -44,3 +48,10 @@ def fit_direct(specimens: Sequence[Specimen], settings: RheologySettings) -> lis
 
     shares = (portion(settings.monitor, *ends) for ends in itertools.pairwise(np.linspace(0.2, 1, len(results) + 1)))
     return list(map(with_posterior, results, appraisals, itertools.repeat(settings), shares))
+
+
+def _tidied(optima: Sequence[Optimum[Task]]) -> Iterator[Optimum[Task]]:
+    points = np.array([one.point for one in optima])
+    tidy = optima[0].problem.model.tidied(points)
+    for one, point, same in zip(optima, tidy, (tidy == points).all(1), strict=True):
+        yield one if same else Optimum(one.problem, point, one.cost, one.converged)

@@ -22,7 +22,7 @@ def richer(ranking: Ranking[Task]) -> list[tuple[Model, list[Point]]]:
     if modes_name(count, True) in offered or not ranking.appraised(ranking.winner).wanting:
         return []
     task, point = tried[-1][1].problem, tried[-1][1].problem.split(tried[-1][1].point)[1]
-    low, high = np.log(task.covered)
+    low, high = task.log_span
 
     def elements(log_times: np.ndarray, orders: tuple[float, ...], share: float) -> Point:
         sizes = np.log(share) + task.log_level(log_times)[:, None] + np.outer(log_times, orders)

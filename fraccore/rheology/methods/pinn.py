@@ -27,7 +27,7 @@ from fraccore.inference.series.problem import Optimum
 from fraccore.inference.series.profile import Intervals
 from fraccore.inference.training import Recipe, SwishNetwork, train
 from fraccore.rheology.experiments.history import ReducedHistory
-from fraccore.rheology.methods.report import summarise
+from fraccore.rheology.methods.report import Answer, summarise
 from fraccore.rheology.methods.task import Task
 from fraccore.rheology.methods.trained import DEPTH, WIDTH, MaxwellPinn, Scales, TrainedMaxwell
 from fraccore.rheology.result import RheologyResult
@@ -74,7 +74,7 @@ def fit_pinn(task: Task, settings: RheologySettings) -> RheologyResult:
     converged = appraisal.converged or bool(left @ task.metric @ left < _NEAR**2)
     appraisal = dataclasses.replace(appraisal, spread=appraisal.spread + np.outer(left, left), converged=converged)
     reach = np.where(widths < 5, widths, math.inf)
-    result = summarise(appraisal, "pinn", Intervals(np.column_stack([reach, reach]), ()))
+    (result,) = summarise([Answer(appraisal, Intervals(np.column_stack([reach, reach]), ()))], "pinn")
     return dataclasses.replace(
         result, notes=(*notes, *result.notes), trace=trace, weights=TrainedMaxwell(pinn, scales).weights
     )

@@ -29,11 +29,12 @@ def with_posterior(
 
     def values(point: Point) -> dict[str, float]:
         drawn = material(point)
-        found = estimates_of(task, drawn, exact)[0] | quantities(drawn, task.covered, result.recoverable)
+        (derived,) = quantities(task.model, point[None], spread[None], task.log_span[None], "", result.recoverable)
+        found = estimates_of(task, drawn, exact)[0] | derived
         return {name: one.value for name, one in found.items()}
 
     def line(drawn: Material, name: str, x: np.ndarray) -> np.ndarray:
-        return (drawn.strain_measure() if name == "strain_measure" else drawn.curve(Response[name.upper()], x)).value
+        return drawn.strain_measure().value if name == "strain_measure" else drawn.values(Response[name.upper()], x)
 
     def lines(point: Point) -> dict[str, np.ndarray]:
         return {name: line(material(point), name, curve.x) for name, curve in result.curves.items()}

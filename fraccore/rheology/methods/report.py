@@ -1,15 +1,22 @@
 """From an optimum and its intervals to a result in the user's terms."""
 
+import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from fraccore.data import Estimate
+from fraccore.data import Curve, Estimate, Measurement
+from fraccore.data.deferred import Deferred
 from fraccore.data.findings import Finding
 from fraccore.inference.series.appraisal import Appraisal
+from fraccore.inference.series.problem import Stack
 from fraccore.inference.series.profile import Intervals
+from fraccore.inference.series.ranking import Rival
 from fraccore.inference.series.regions import Region
+from fraccore.inference.stacks import by_stacks, gathered
 from fraccore.rheology.derived.quantities import quantities
 from fraccore.rheology.experiments.curves import responses_of
 from fraccore.rheology.experiments.history import ReducedHistory
@@ -19,52 +26,80 @@ from fraccore.rheology.methods.consistency import inconsistency
 from fraccore.rheology.methods.task import Task
 from fraccore.rheology.models.material import Material
 from fraccore.rheology.models.measures import Contact, Exponential, Ogden
+from fraccore.rheology.models.model import Model
 from fraccore.rheology.models.response import ROWS, Response
 from fraccore.rheology.result import RheologyResult
 
 _BEYOND = 10.0  # how far past the data a reported curve reaches
 
 
-def summarise(
-    appraisal: Appraisal[Task],
-    method: str,
-    intervals: Intervals,
-    simpler: DropsOut | AtBound | None = None,
-    ties: Sequence[tuple[Task, Region]] = (),
+class Answer(NamedTuple):
+    appraisal: Appraisal[Task]
+    intervals: Intervals
+    simpler: DropsOut | AtBound | None = None
+    ties: Sequence[tuple[Task, Region]] = ()
+    ranking: tuple[Rival, ...] = ()
+
+
+def summarise(answers: Sequence[Answer], method: str) -> list[RheologyResult]:
+    def summaries(answers: Sequence[Answer]) -> Iterator[RheologyResult]:
+        point, spread = gathered(answers, "appraisal.optimum.point", "appraisal.spread").values()
+        stack = Stack([one.appraisal.optimum.problem for one in answers])
+        task, first = stack.problem, answers[0].appraisal.optimum.problem.tests[0]
+        fitted = stack.at(lambda point: [test.fitted(*task.split(point)) for test in task.tests], point)
+        spans, unit = task.log_span.T.reshape(-1, 2), modulus_unit(first)
+        derived = quantities(task.model, point, spread, spans, unit, first.measurement.recoverable)
+        return map(_result, answers, itertools.repeat(method), zip(*fitted, strict=True), derived)
+
+    tasks = [one.appraisal.optimum.problem for one in answers]
+    forms = ((task.form, modulus_unit(task.tests[0]), task.tests[0].measurement.recoverable) for task in tasks)
+    return by_stacks(summaries, forms, answers)
+
+
+def _result(
+    answer: Answer, method: str, fitted: tuple[np.ndarray, ...], derived: dict[str, Estimate]
 ) -> RheologyResult:
+    appraisal, intervals, simpler, ties, ranking = answer
     task, point = appraisal.optimum.problem, appraisal.optimum.point
-    tests, unit = task.tests, modulus_unit(task.tests[0])
-    rivals = tuple(Material(one.model, at.point, at.spread, (), unit, one.measure_at(at.point)) for one, at in ties)
+    tests, unit, covered = task.tests, modulus_unit(task.tests[0]), task.covered
+    rivals = tuple([Material(one.model, at.point, at.spread, (), unit, one.measure_at(at.point)) for one, at in ties])
     material = Material(task.model, point, appraisal.spread, intervals.extremes, unit, task.measure_at(point), rivals)
     parameters, loose = estimates_of(task, material, intervals)
-    times = np.exp(np.linspace(math.log(task.covered[0] / _BEYOND), math.log(task.covered[1] * _BEYOND), ROWS))
-    measured = [kind for test in tests if not _imposed(test) for kind in responses_of(test.measurement.test)]
-    recoverable = tests[0].measurement.recoverable
-    curves = {
-        kind.name.lower(): material.curve(kind, times if kind < Response.STORAGE_MODULUS else 1 / times[::-1])
-        for kind in dict.fromkeys(measured if recoverable else [Response.RELAXATION_MODULUS, *measured])
-    }
-    if material.measure and not isinstance(material.measure, Contact):
-        curves["strain_measure"] = material.strain_measure()
-    notes: list[Finding] = [simpler] if simpler else [Unfixed(loose)] if loose else []
-    for test, misfit in zip(tests, appraisal.misfits, strict=True):
-        notes += inconsistency(test.as_fitted, misfit)
+    data = tuple([test.as_fitted for test in tests])
+    notes: list[Finding] = [*appraisal.notes, *([simpler] if simpler else [Unfixed(loose)] if loose else [])]
+    for measurement, misfit in zip(data, appraisal.misfits, strict=True):
+        notes += inconsistency(measurement, misfit)
+    for test in tests:
+        notes += _notes(task, point, test)
     return RheologyResult(
         method=method,
-        parameters=parameters | quantities(material, task.covered, recoverable),
+        parameters=parameters | derived,
         adequate=appraisal.adequate,
         converged=appraisal.converged,
         misfit=appraisal.misfit,
-        curves=curves,
-        notes=(*appraisal.notes, *notes, *(note for test in tests for note in _notes(task, point, test))),
-        data=tuple(test.as_fitted for test in tests),
-        fitted=tuple(test.fitted(*task.split(point)) for test in tests),
-        misfits=tuple(one.total for one in appraisal.misfits),
+        curves=Deferred(_curves, material, covered, data),
+        notes=tuple(notes),
+        data=data,
+        fitted=fitted,
+        misfits=tuple([one.total for one in appraisal.misfits]),
         imposed=tuple(map(_imposed, tests)),
-        covered=task.covered,
+        covered=covered,
         material=material,
+        ranking=ranking,
         simpler=simpler.simpler if simpler else "",
     )
+
+
+def _curves(material: Material, covered: tuple[float, float], data: Sequence[Measurement]) -> dict[str, Curve]:
+    times = np.exp(np.linspace(math.log(covered[0] / _BEYOND), math.log(covered[1] * _BEYOND), ROWS))
+    measured = [kind for one in data if one.test != "history" for kind in responses_of(one.test)]
+    curves = {
+        kind.name.lower(): material.curve(kind, times if kind < Response.STORAGE_MODULUS else 1 / times[::-1])
+        for kind in dict.fromkeys(measured if data[0].recoverable else [Response.RELAXATION_MODULUS, *measured])
+    }
+    if material.measure and not isinstance(material.measure, Contact):
+        curves["strain_measure"] = material.strain_measure()
+    return curves
 
 
 def modulus_unit(test: Reduction) -> str:
@@ -85,13 +120,13 @@ def _imposed(test: Reduction) -> str:
 def estimates_of(task: Task, material: Material, intervals: Intervals) -> tuple[dict[str, Estimate], tuple[str, ...]]:
     """The estimates by name, and the names of those that the data leave open."""
     model, measure, found, loose = task.model, material.measure, {}, []
-    for index, one in enumerate(model.parameters):
-        centre, (below, above), unit = material.point[index], intervals.reach[index], model.unit(index, material.unit)
-        if one.name and not model.free[index]:  # Rounded, to undo the logarithm's own rounding.
+    rows = zip(model.parameters, material.point.tolist(), intervals.reach.tolist(), strict=False)
+    for (one, centre, (below, above)), unit in zip(rows, _units(model, material.unit), strict=True):
+        if one.name and one.low == one.high:  # Rounded, to undo the logarithm's own rounding.
             found[one.name] = Estimate.held(float(f"{math.exp(centre) if one.log else centre:.13g}"), unit)
         elif one.name:
-            found[one.name] = one.estimate(centre, below, above, unit)
-            loose += [one.name] * any(one.open_ends(centre, below, above))
+            found[one.name] = estimate = one.estimate(centre, below, above, unit)
+            loose += [one.name] * bool(estimate.note and any(one.open_ends(centre, below, above)))
     if isinstance(measure, Exponential | Ogden | Contact):
         scaled = task.parameters[-1].estimate(material.point[-1], *intervals.reach[-1])
         low, high = measure.span
@@ -102,6 +137,11 @@ def estimates_of(task: Task, material: Material, intervals: Intervals) -> tuple[
         }[measure.name]
         found[name] = Estimate.of(factor * np.array([scaled.value, scaled.low, scaled.high]), unit, scaled.note)
     return found, tuple(loose)
+
+
+@functools.lru_cache(64)
+def _units(model: Model, unit: str) -> list[str]:
+    return [model.unit(index, unit) for index in range(len(model.lower))]
 
 
 def _notes(task: Task, point: np.ndarray, test: Reduction) -> list[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fraccore.inference.comparison import PRICE
 from fraccore.inference.series.appraisal import Appraisal, appraise
-from fraccore.inference.series.problem import Batch, search
+from fraccore.inference.series.problem import refit, search
 from fraccore.inference.series.profile import Intervals
 from fraccore.inference.series.ranking import evidence_variance
 from fraccore.rheology.findings import AtBound, DropsOut
@@ -22,11 +22,13 @@ _FAINT = 1e-3  # of the residuals: the influence at which an element that has dr
 def parked(appraisal: Appraisal[Task]) -> Appraisal[Task]:
     """Bring an element that has run off towards 0 or infinity back to where it just begins to matter."""
     task, cost = appraisal.optimum.problem, appraisal.optimum.cost
-    faint, influence = _FAINT * min(one.total for one in appraisal.misfits), _influence(appraisal)
-    for element in np.flatnonzero((influence > 0) & (influence < faint / 10)):
-        move = np.append(task.model.chart[:, 2 * element], 0 * task.centre) * math.log(faint / influence[element])
+    faint = _FAINT * min([one.total for one in appraisal.misfits])
+    for element, influence in enumerate(_influence(appraisal)):
+        if not 0 < influence < faint / 10:
+            continue
+        move = np.append(task.model.chart[:, 2 * element], 0 * task.centre) * math.log(faint / influence)
         trials = [np.clip(appraisal.optimum.point + sign * move, task.lower, task.upper) for sign in (-1, 1)]
-        for trial in Batch([task]).solve([0, 0], trials, steps=1):
+        for trial in refit(task, trials, steps=1):
             if trial.cost < cost + 0.02 * appraisal.variance:
                 found = appraise(dataclasses.replace(trial, converged=appraisal.converged))
                 appraisal = found if _influence(found)[element] > _influence(appraisal)[element] else appraisal
@@ -37,7 +39,7 @@ def simpler_model(appraisal: Appraisal[Task], intervals: Intervals) -> DropsOut 
     """A model that fits as well with fewer parameters."""
     task, point = appraisal.optimum.problem, appraisal.optimum.point
     model = task.model
-    if len(model.kinds) > 1 and np.isinf(intervals.reach).any():
+    if len(model.kinds) > 1 and math.inf in intervals.reach.ravel().tolist():
         suspects, pairs = np.argsort(_influence(appraisal))[:4].tolist(), model.chart @ task.split(point)[1]
         rivals = []
         for suspect in suspects:
@@ -46,19 +48,20 @@ def simpler_model(appraisal: Appraisal[Task], intervals: Intervals) -> DropsOut 
         for suspect, optimum in zip(suspects, search(rivals), strict=True):
             if optimum.cost <= appraisal.optimum.cost + PRICE / 2 * evidence_variance(appraisal):
                 return DropsOut(suspect + 1, model.kinds[suspect], name_of(optimum.problem.model.network))
-    for index in np.flatnonzero(model.free).tolist():
-        if index % 2 and point[index] in (0, 1) and (element := model.network.elements()[index // 2]).order is None:
-            classical = Springpot(element.coefficient, float(point[index]))
-            return AtBound(model.names[index], classical.kind, name_of(_replaced(model, index // 2, classical)))
+    for number, order in enumerate(point[1 : len(model.lower) : 2].tolist()):
+        index = 2 * number + 1
+        if order in (0, 1) and model.free[index] and (element := model.network.elements()[number]).order is None:
+            classical = Springpot(element.coefficient, order)
+            return AtBound(model.names[index], classical.kind, name_of(_replaced(model, number, classical)))
     return None
 
 
-def _influence(appraisal: Appraisal[Task]) -> np.ndarray:
+def _influence(appraisal: Appraisal[Task]) -> list[float]:
     """The RMS effect of an e-fold in each element's coefficient."""
     task = appraisal.optimum.problem
-    chart = task.model.chart
-    squares = np.diag(chart.T @ appraisal.curvature[: len(chart), : len(chart)] @ chart)[::2]
-    return np.sqrt(np.maximum(squares, 0) / sum(task.counts))
+    chart, count = task.model.chart, sum(task.counts)
+    squares = (chart.T @ appraisal.curvature[: len(chart), : len(chart)] @ chart).diagonal()[::2]
+    return [math.sqrt(max(square, 0) / count) for square in squares.tolist()]
 
 
 def _replaced(model: Model, number: int, element: Springpot | None) -> Network:

@@ -5,9 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from fraccore.data import FraccoreError
+from fraccore.inference.series.problem import Optimum
 from fraccore.inference.series.ranking import AbstractSpecimen, Ranking
 from fraccore.inference.series.readings import MOST_REVISIONS
+from fraccore.inference.stacks import by_stacks
 from fraccore.rheology.experiments.history import ReducedHistory
 from fraccore.rheology.experiments.reduction import Reduction
 from fraccore.rheology.methods import growth, straining
@@ -41,8 +45,17 @@ class Specimen(AbstractSpecimen[Task]):
             raise FraccoreError(f"{count} values are too few for this model: measure more, or choose a simpler one.")
         return dataclasses.replace(self, problems=problems)
 
-    def revised(self, ranking: Ranking[Task]) -> Self | None:
-        return self._reweighed(ranking) or self._bent(ranking) or self._grown(ranking)
+    @classmethod
+    def revised(cls, rankings: Sequence[Ranking[Task]]) -> list[Self | None]:
+        winners = [ranking.winner for ranking in rankings if ranking.specimen.revisions < MOST_REVISIONS]
+        tests = dict(zip(winners, by_stacks(_revised, (one.problem.form for one in winners), winners), strict=True))
+        return [ranking.specimen._next(ranking, tests.get(ranking.winner)) for ranking in rankings]
+
+    def _next(self, ranking: Ranking[Task], revised: tuple[Reduction, ...] | None) -> Self | None:
+        if revised is None or revised == (fitted := ranking.winner.problem.tests):
+            return self._bent(ranking) or self._grown(ranking)
+        tests = tuple(own if new is old else new for new, old, own in zip(revised, fitted, self.tests, strict=True))
+        return self._again(ranking, tests=tests, revisions=self.revisions + 1)
 
     def _again(self, ranking: Ranking[Task], **changes: object) -> Self:
         """The same models under other tests, each from its last fit."""
@@ -50,16 +63,6 @@ class Specimen(AbstractSpecimen[Task]):
         order = [task.model for task in self.problems]
         guesses.sort(key=lambda pair: order.index(pair[0]))
         return dataclasses.replace(self, problems=(), **changes).offered(guesses)  # type: ignore[arg-type]
-
-    def _reweighed(self, ranking: Ranking[Task]) -> Self | None:
-        if self.revisions == MOST_REVISIONS:
-            return None
-        task, point = ranking.winner.problem, ranking.winner.point
-        pairs = [(test.revised(*task.split(point)), test) for test in task.tests]
-        if all(new is old for new, old in pairs):
-            return None
-        tests = tuple(own if new is old else new for (new, old), own in zip(pairs, self.tests, strict=True))
-        return self._again(ranking, tests=tests, revisions=self.revisions + 1)
 
     def _bent(self, ranking: Ranking[Task]) -> Self | None:
         winner = ranking.winner
@@ -81,3 +84,10 @@ class Specimen(AbstractSpecimen[Task]):
             return None
         grown = dataclasses.replace(self, may_bend=False, revisions=min(self.revisions, 1)).offered(richer)
         return grown if len(grown.problems) > len(self.problems) else None
+
+
+def _revised(fits: Sequence[Optimum[Task]]) -> Iterable[tuple[Reduction, ...]]:
+    """The tests of each, as its fit shows them."""
+    at = fits[0].problem.split(np.array([one.point for one in fits]))
+    columns = zip(*[one.problem.tests for one in fits], strict=True)
+    return zip(*[tests[0].revised(tests, *at) for tests in columns], strict=True)

@@ -11,7 +11,7 @@ from fraccore.inference.comparison import PRICE, TIE, handicaps
 from fraccore.inference.descent import Quadratic, descend
 from fraccore.inference.parameters import Layout
 from fraccore.inference.series.appraisal import Appraisal, appraise
-from fraccore.inference.series.problem import Batch, Optimum
+from fraccore.inference.series.problem import Optimum, refit
 from fraccore.inference.series.ranking import evidence_variance
 from fraccore.inference.verdict import NEGLIGIBLE
 from fraccore.rheology.experiments.history import ReducedHistory
@@ -33,7 +33,7 @@ class _Trial:
     @classmethod
     def of(cls, near: Optimum[Task], measure: AbstractMeasure) -> "_Trial":
         task = _strained(near, measure, linearise=False)
-        (optimum,) = Batch([task]).solve([0], [near.problem.split(near.point)[1]], steps=60, tolerance=1e-5)
+        (optimum,) = refit(task, [near.problem.split(near.point)[1]], steps=60, tolerance=1e-5)
         pairs = zip(task.residuals(optimum.point), task.weights, strict=True)
         cost = sum(weight**2 * one.values @ one.values for one, weight in pairs)
         return cls(optimum, cost if math.isfinite(cost) else math.inf)

@@ -1,30 +1,32 @@
 """One model on one specimen's tests, as a problem for the engine."""
 
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from fraccore.data.arrays import settle
 from fraccore.inference.noise import stabilised
 from fraccore.inference.padding import bucket, pad
 from fraccore.inference.parameters import Layout
 from fraccore.inference.series.problem import AbstractProblem, Program, Residuals
+from fraccore.rheology.experiments.curves import ReducedCurve
 from fraccore.rheology.experiments.history import ReducedHistory
 from fraccore.rheology.experiments.reduction import Reduction
 from fraccore.rheology.models.measures import MOST_TERMS, AbstractMeasure
-from fraccore.rheology.models.model import Model, Point
-from fraccore.rheology.models.response import ROWS, Response, is_sweep, padded_joints, respond, slots_for
+from fraccore.rheology.models.model import Model, Point, Wiring
+from fraccore.rheology.models.response import ROWS, Response, is_sweep, joints_of, respond, slots_for
 
 _MOST_DRAWN = 4  # elements, beyond which a guess is worth more than random starts
+_LANES = 16
 
 
 class _Arrays(NamedTuple):
-    joints: Any
+    joints: Any  # None for a tailored model
     chart: Any
     kind: Any
     log_time: Any
@@ -44,37 +46,50 @@ class Task(AbstractProblem):
     guesses: Sequence[Point] = ()  # for the network
 
     def __post_init__(self) -> None:
-        model, layout, size = self.model, self._layout, 2 * slots_for(self.model)
-        lower, upper = layout.box if layout else np.zeros((2, 0))
-        parameters, counts = (*model.parameters, *(layout.entries if layout else ())), [t.count for t in self.tests]
-        sweeps = all(is_sweep(test.kind[0]) for test in self.tests)
-        shape = bucket(sum(len(test.kind) for test in self.tests), ROWS), bool(self.histories)
-        program = Program(_Linearise(sweeps), size + MOST_TERMS * bool(layout), shape)
-        settle(self, name=model.name, parameters=parameters, counts=counts, program=program)
-        settle(self, lower=np.append(model.lower, lower), upper=np.append(model.upper, upper), metric=self._metric())
+        model, tests = self.model, self.tests
+        layout = Layout.of(self.measure) if self.measure and any(test.columns.size for test in tests) else None
+        forms = tuple([(int(test.kind[0]), len(test.kind)) for test in tests])
+        lower, upper, parameters, centre, places, program = _frame(model, layout, forms)
+        centre = layout.pack(self.measure) if layout and self.measure else centre
+        vars(self).update(name=model.name, counts=[test.count for test in tests], centre=centre, _layout=layout)
+        vars(self).update(lower=lower, upper=upper, parameters=parameters, program=program, _places=places)
 
     @functools.cached_property
-    def centre(self) -> Float[np.ndarray, " shifts"]:
-        return self._layout.pack(self.measure) if self._layout and self.measure else np.zeros(0)
+    def form(self) -> Hashable:
+        return self.model, len(self.guesses), *[test.form for test in self.tests], self._layout
 
-    @functools.cached_property
+    @classmethod
+    def stacked(cls, members: Sequence[Self]) -> Self:
+        columns: Any = zip(*[one.tests for one in members], strict=True)
+        guesses = np.swapaxes([one.guesses for one in members], 0, 1)
+        return dataclasses.replace(members[0], tests=tuple(map(ReducedCurve.stacked, columns)), guesses=[*guesses])
+
+    @property
     def covered(self) -> tuple[float, float]:
-        return min(test.covered[0] for test in self.tests), max(test.covered[1] for test in self.tests)
+        return min([test.covered[0] for test in self.tests]), max([test.covered[1] for test in self.tests])
+
+    @functools.cached_property
+    def log_span(self) -> Float[np.ndarray, "2 *stack"]:
+        """The logarithms of the times that are covered."""
+        ends = np.log([test.covered for test in self.tests])
+        return np.array([ends[..., 0].min(0), ends[..., 1].max(0)])
 
     @property
     def unknowns(self) -> int:
-        return int(self.free.sum()) + sum(test.extra_parameters for test in self.tests)
+        return np.count_nonzero(self.free) + sum([test.extra_parameters for test in self.tests])
 
-    def _metric(self) -> Float[np.ndarray, "coordinates coordinates"]:
+    @functools.cached_property
+    def metric(self) -> Float[np.ndarray, "*stack coordinates coordinates"]:
         """Steps are measured by the elements' moduli in the middle of the data, so that units play no part."""
-        size, root = len(self.model.lower), np.diag([1 / one.stride for one in self.parameters])
-        root[range(0, size, 2), range(1, size, 2)] = -np.log(self.covered).sum() / 2
-        root[:size, :size] = root[:size, :size] @ self.model.chart
-        return root.T @ root
+        size, middle = len(self.model.lower), self.log_span.mean(0)[..., None]
+        root = np.diag([1 / one.stride for one in self.parameters]) + 0 * middle[..., None]
+        root[..., range(0, size, 2), range(1, size, 2)] = -middle
+        root[..., :size, :size] = root[..., :size, :size] @ self.model.chart
+        return root.mT @ root
 
     @property
     def places(self) -> np.ndarray:
-        return np.append(np.arange(len(self.model.lower)), 2 * slots_for(self.model) + np.arange(len(self.centre)))
+        return self._places
 
     @property
     def histories(self) -> list[ReducedHistory]:
@@ -83,49 +98,55 @@ class Task(AbstractProblem):
     def split(self, point: Point) -> tuple[Model, Point, np.ndarray]:
         """What a test needs to give its residuals: the model, its point, and the shift of the measure."""
         size = len(self.model.lower)
-        return self.model, point[:size], point[size:] - self.centre
+        return self.model, point[..., :size], point[..., size:] - self.centre
 
     def measure_at(self, point: Point) -> AbstractMeasure | None:
         return self._layout.unpack(point[len(self.model.lower) :]) if self._layout else self.measure
 
     def arrays(self) -> _Arrays:
         shape: Any = self.program.shape
-        slots, (rows, dense) = slots_for(self.model), shape
-        mixing, target = np.zeros((rows, rows) if dense else rows), np.zeros(rows)
-        columns, first = np.zeros((rows, self.program.size - 2 * slots)), 0
+        model, (slots, rows, dense), stack = self.model, shape, self.tests[0].target.shape[:-1]
+        mixing, target = np.zeros((rows, rows) if dense else (*stack, rows)), np.zeros((*stack, rows))
+        columns, first = np.zeros((*stack, rows, self.program.size - 2 * slots)), 0
+        kind, (log_time, knee) = np.zeros((*stack, rows), int), np.zeros((2, *stack, rows))
         for test, weight in zip(self.tests, self.weights, strict=True):
-            (equations, nodes), shifts = test.mixing.shape, test.columns.shape[1]
+            (equations, shifts), nodes = test.columns.shape, slice(first, first + len(test.kind))
             own = slice(first, first + equations)
             if dense:
-                mixing[own, first : first + nodes] = weight * test.mixing
+                mixing[own, nodes] = weight * (test.mixing if test.mixing.ndim == 2 else np.diag(test.mixing))
             else:
-                mixing[own] = weight * np.diag(test.mixing)
-            columns[own, :shifts] = weight * test.columns
-            target[own] = weight * (test.target + test.columns @ self.centre[:shifts])
-            first += nodes
-        knees = [np.full(len(test.kind), test.readings.knee) for test in self.tests]
-        kind, log_time = ([getattr(test, name) for test in self.tests] for name in ("kind", "log_time"))
-        chart = np.eye(2 * slots)
-        chart[: len(self.model.chart), : len(self.model.chart)] = self.model.chart
-        kinds, times, knee = (pad(np.concatenate(parts), rows) for parts in (kind, log_time, knees))
-        return _Arrays(padded_joints(self.model, slots), chart, kinds, times, knee, mixing, columns, target)
+                mixing[..., own] = weight * test.mixing
+            columns[..., own, :shifts] = weight * test.columns
+            target[..., own] = weight * (test.target + test.columns @ self.centre[:shifts])
+            kind[..., nodes], log_time[..., nodes] = test.kind, test.log_time
+            knee[..., first:], first = np.expand_dims(test.readings.knee, -1), nodes.stop
+        kind[..., first:], log_time[..., first:] = kind[..., first - 1, None], log_time[..., first - 1, None]
+        chart = np.tile(np.eye(2 * slots), (*stack, 1, 1))
+        chart[..., : len(model.chart), : len(model.chart)] = model.chart
+        joints = None if model.tailored else np.tile(pad(model.joints, slots - 1, 0), (*stack, 1, 1))
+        return _Arrays(joints, chart, kind, log_time, knee, mixing, columns, target)
 
-    def starts(self, seed: int) -> Float[np.ndarray, "starts coordinates"]:
+    def starts(self, seed: int) -> Float[np.ndarray, "*stack starts coordinates"]:
         """Give each element a random order, and make it as stiff as the data at a random time within them."""
-        model, elements, points = self.model, len(self.model.lower) // 2, list(self.guesses)
+        model, elements, points = self.model, len(self.model.lower) // 2, [one[..., None, :] for one in self.guesses]
+        (low, high), stack = self.log_span[..., None], self.log_span.shape[1:]
         if not points or elements <= _MOST_DRAWN:
             orders, times = _stratified(elements, max(5 * (elements - 1), 1), seed)
-            orders = model.lower[1::2] + (model.upper - model.lower)[1::2] * (0.05 + 0.9 * orders)
-            pivots = np.log(self.covered[0]) + np.log(self.covered[1] / self.covered[0]) * times
-            sizes = self.log_level(pivots) + orders * pivots
-            points += list(np.stack([sizes, orders], axis=2).reshape(len(orders), -1) @ model.chart.T)
-        return np.hstack([points, np.tile(self.centre, (len(points), 1))])
+            orders = (model.lower[1::2] + (model.upper - model.lower)[1::2] * (0.05 + 0.9 * orders)).ravel()
+            pivots = low + (high - low) * times.ravel()
+            pairs = np.stack(np.broadcast_arrays(self.log_level(pivots) + orders * pivots, orders), -1)
+            points.append(pairs.reshape(*stack, len(times), -1) @ model.chart.T)
+        network = np.concatenate(points, -2)
+        return np.concatenate([network, np.tile(self.centre, (*network.shape[:-1], 1))], -1)
 
-    def log_level(self, log_time: np.ndarray) -> np.ndarray:
-        """The rough size of the modulus."""
-        times, levels = (np.concatenate([getattr(t, name) for t in self.tests]) for name in ("log_time", "log_level"))
-        rising = np.argsort(times)
-        return np.interp(log_time, times[rising], levels[rising])
+    def log_level(self, log_time: Float[np.ndarray, "*stack n"]) -> Float[np.ndarray, "*stack n"]:
+        """The rough size of the modulus, from the readings nearest in time."""
+        times, levels = (
+            np.concatenate([getattr(t, name) for t in self.tests], -1) for name in ("log_time", "log_level")
+        )
+        distance = np.abs(times[..., None, :] - log_time[..., None])
+        nearest = distance == distance.min(-1, keepdims=True)
+        return np.matvec(nearest, levels) / nearest.sum(-1)
 
     def residuals(self, point: Point) -> list[Residuals]:
         return [test.residuals(*self.split(point)) for test in self.tests]
@@ -133,9 +154,18 @@ class Task(AbstractProblem):
     def plausible(self, point: Point) -> bool:
         return not any(test.contradicted(*self.split(point)) for test in self.histories)
 
-    @functools.cached_property
-    def _layout(self) -> Layout | None:
-        return Layout.of(self.measure) if self.measure and any(test.columns.size for test in self.tests) else None
+
+@functools.lru_cache(256)
+def _frame(model: Model, layout: Layout | None, tests: tuple[tuple[int, int], ...]) -> tuple:
+    """What tasks have in common that differ only in their readings. Each test is its first response and its nodes."""
+    (lower, upper), entries = (layout.box, layout.entries) if layout else (np.zeros((2, 0)), ())
+    slots, (kinds, nodes) = len(model.kinds) if model.tailored else slots_for(model), np.array(tests).T
+    linearise = _Linearise(bool(is_sweep(kinds).all()), model.wiring if model.tailored else None)
+    shape = slots, bucket(nodes.sum(), ROWS), bool((kinds >= Response.MEAN_MODULUS).any())
+    program = Program(linearise, 2 * slots + MOST_TERMS * bool(layout), shape, _LANES if model.tailored else 1)
+    places = np.append(np.arange(len(model.lower)), 2 * slots + np.arange(len(lower)))
+    box = np.append(model.lower, lower), np.append(model.upper, upper)
+    return *box, (*model.parameters, *entries), np.zeros(0), places, program
 
 
 @functools.lru_cache(64)
@@ -148,14 +178,16 @@ def _stratified(elements: int, count: int, seed: int) -> Float[np.ndarray, "2 co
 @dataclass(frozen=True)
 class _Linearise:
     sweeps: bool
+    wiring: Wiring | None
 
     def __call__(self, point: Array, arrays: _Arrays) -> tuple[Array, Array]:
         network, shift = jnp.split(point, [len(arrays.chart)])
-        values, slopes = respond(arrays.joints, arrays.chart @ network, arrays.kind, arrays.log_time, self.sweeps)
-        curve = arrays.kind < Response.MEAN_MODULUS
-        slopes = slopes @ arrays.chart / jnp.where(curve, jnp.hypot(values, arrays.knee), 1.0)[:, None]
-        values = jnp.where(curve, stabilised(values, arrays.knee, jnp), values)
+        joints = arrays.joints if self.wiring is None else joints_of(self.wiring)
+        values, slopes = respond(joints, arrays.chart @ network, arrays.kind, arrays.log_time, self.sweeps)
+        even, sizes = stabilised(values, arrays.knee, jnp), jnp.sqrt(values**2 + arrays.knee**2)
         if arrays.mixing.ndim == 1:
-            return arrays.mixing * values - arrays.target, arrays.mixing[:, None] * slopes
-        errors = arrays.mixing @ values + arrays.columns @ shift - arrays.target
+            return arrays.mixing * even - arrays.target, (arrays.mixing / sizes)[:, None] * slopes @ arrays.chart
+        curve = arrays.kind < Response.MEAN_MODULUS
+        slopes = slopes @ arrays.chart / jnp.where(curve, sizes, 1.0)[:, None]
+        errors = arrays.mixing @ jnp.where(curve, even, values) + arrays.columns @ shift - arrays.target
         return errors, jnp.hstack([arrays.mixing @ slopes, arrays.columns])

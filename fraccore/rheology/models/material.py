@@ -35,9 +35,13 @@ class Material:
     measure: AbstractMeasure | None = None
     rivals: tuple["Material", ...] = ()
 
+    def values(self, kind: Response, x: Float[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
+        """A modulus or a compliance at times or angular frequencies, at small strains."""
+        return evaluate(self.model, self.point, *_rows(kind, x))[0]
+
     def curve(self, kind: Response, x: Float[np.ndarray, " n"]) -> Curve:
-        """A modulus or a compliance at rising times or angular frequencies, at small strains."""
-        rows = np.full(len(x), kind), -np.log(x) if is_sweep(kind) else np.log(x)
+        """Those values at a rising `x`, with their band."""
+        rows = _rows(kind, x)
         value, slopes = evaluate(self.model, self.point, *rows)
         slopes = np.column_stack([slopes, np.zeros((len(x), len(self.point) - slopes.shape[1]))])
         ends = self._band(lambda point: evaluate(self.model, point, *rows)[0], log=True, known=(value, slopes))
@@ -70,7 +74,7 @@ class Material:
         """H(τ), such that G(t) = G(∞) + ∫ H(τ) exp(-t / τ) d ln τ. It is the jump in M across the negative axis."""
 
         def density(point: Point) -> np.ndarray:
-            modulus = self.model.modulus(point, -1 / times + 0j)
+            modulus = self.model.modulus(point, 1 / times, np.pi)
             return np.where(modulus.imag > 1e-9 * np.abs(modulus), modulus.imag / np.pi, 0.0)
 
         return Curve(times, *self._band(density, log=True), "s", self.unit)
@@ -88,6 +92,10 @@ class Material:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         value, low, high = band(function, self.point, self.spread, self.extremes, **options)
         return value, low, high
+
+
+def _rows(kind: Response, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.full(len(x), kind), -np.log(x) if is_sweep(kind) else np.log(x)
 
 
 def _holding(own: Curve, others: Sequence[Curve]) -> Curve:

@@ -20,8 +20,9 @@ from fraccore.rheology.models.notation import parse_network
 MOST_ELEMENTS = 16
 ORDER_STRIDE = 0.25  # a change in an order that counts as much as one e-fold in a coefficient
 
-Point = Float[np.ndarray, " 2*elements"]
+Point = Float[np.ndarray, "*stack 2*elements"]
 """For each element, the logarithm of its coefficient in SI units and then its order."""
+Wiring = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Model:
     network: Network
     lower: Point
     upper: Point
+    tailored: bool = False  # whether it is compiled on its own, which pays for hundreds of specimens
 
     @classmethod
     def of(
@@ -102,6 +104,11 @@ class Model:
         return np.reshape(rows, (-1, 3)).astype(int)
 
     @functools.cached_property
+    def wiring(self) -> Wiring:
+        """The joints, as a key."""
+        return tuple(map(tuple, self.joints.tolist()))
+
+    @functools.cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return tuple(
             Parameter(low, high, stride=ORDER_STRIDE, name=name)
@@ -110,7 +117,7 @@ class Model:
             for index, (name, low, high) in enumerate(zip(self.names, self.lower, self.upper, strict=True))
         )
 
-    @property
+    @functools.cached_property
     def free(self) -> np.ndarray:
         return self.lower < self.upper
 
@@ -125,27 +132,37 @@ class Model:
 
     def at(self, point: Point) -> Network:
         """The material that a point stands for."""
-        pairs = (self.chart @ point[: len(self.chart)]).reshape(-1, 2)
+        pairs = self.elements_at(point).reshape(-1, 2)
         return self.network.rebuilt(Springpot(math.exp(size), float(order)) for size, order in pairs) or self.network
 
-    def modulus(self, point: Point, s: np.ndarray) -> np.ndarray:
-        """That of `at(point)`, with no network built."""
-        pairs = (self.chart @ point[: len(self.chart)]).reshape(-1, 2)
-        moduli = np.exp(pairs[:, :1] + pairs[:, 1:] * np.log(s))
+    def modulus(self, point: Point, rate: Float[np.ndarray, "*stack n"], phase: float = math.pi / 2) -> np.ndarray:
+        """That of `at(point)` at s = `rate` exp(i `phase`), with no network built."""
+        pairs, log_rate = np.moveaxis(self.elements_at(point)[..., None], -2, 0), np.log(rate)
+        moduli = [
+            np.exp(size + order * log_rate) * np.exp(1j * phase * order)
+            for size, order in zip(pairs[0::2], pairs[1::2], strict=True)
+        ]
         for left, right, series in self.joints.tolist():
-            moduli[left] = 1 / (1 / moduli[left] + 1 / moduli[right]) if series else moduli[left] + moduli[right]
+            both = moduli[left] + moduli[right]
+            moduli[left] = moduli[left] / both * moduli[right] if series else both
         return moduli[0]
+
+    def elements_at(self, point: Point) -> Point:
+        """The elements' own coordinates."""
+        return point[..., : len(self.chart)] @ self.chart.T
 
     def tidied(self, point: Point) -> Point:
         """Put elements that could swap places in falling order, and modes from slow to fast: one spelling for each."""
-        point = point.copy()
-        pairs = point[: len(self.lower)].reshape(-1, 2)
+        stack, size, count = point.shape[:-1], len(self.lower), count_modes(self.name)
+        pairs = point[..., :size].reshape(*stack, -1, 2).copy()
         for alike in self._alike:
-            pairs[alike] = pairs[alike][np.argsort(-pairs[alike, 1], kind="stable")]
-        modes = point[: 4 * count_modes(self.name)].reshape(-1, 4)
-        if all((ends.reshape(-1, 2) == ends[:2]).all() for ends in (self.lower, self.upper)):
-            modes[:] = modes[np.argsort((modes[:, 2] - modes[:, 0]) / (modes[:, 1] - modes[:, 3] + 1e-9))]
-        return point
+            order = np.argsort(-pairs[..., alike, 1:], -2, kind="stable")
+            pairs[..., alike, :] = np.take_along_axis(pairs[..., alike, :], order, -2)
+        if count and all((ends.reshape(-1, 2) == ends[:2]).all() for ends in (self.lower, self.upper)):
+            modes = pairs[..., : 2 * count, :].reshape(*stack, count, 4)
+            order = np.argsort((modes[..., 2] - modes[..., 0]) / (modes[..., 1] - modes[..., 3] + 1e-9))
+            pairs[..., : 2 * count, :] = np.take_along_axis(modes, order[..., None], -2).reshape(*stack, -1, 2)
+        return np.concatenate([pairs.reshape(*stack, size), point[..., size:]], -1)
 
     @functools.cached_property
     def _alike(self) -> list[list[int]]:

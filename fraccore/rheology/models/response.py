@@ -16,7 +16,7 @@ from jaxtyping import Array, Float, Int
 from fraccore.calculus import talbot_contour
 from fraccore.calculus.special import reciprocal
 from fraccore.inference.padding import bucket, pad
-from fraccore.rheology.models.model import Model, Point
+from fraccore.rheology.models.model import Model, Point, Wiring
 
 
 class Response(enum.IntEnum):
@@ -29,6 +29,7 @@ class Response(enum.IntEnum):
 
 
 ROWS = 64
+_BLOCKS = 64  # of so many rows, in one call of a tailored program
 _NODES, _WEIGHTS = talbot_contour(12)
 _EVEN = np.full(len(_NODES), 1 / len(_NODES))
 _TABLE = np.stack([_WEIGHTS / _NODES] * 2 + [1j * _EVEN, _EVEN] + [_WEIGHTS / _NODES**2] * 2, axis=1)
@@ -39,7 +40,6 @@ def is_sweep(kind: Any) -> Any:
     return (kind == Response.STORAGE_MODULUS) | (kind == Response.LOSS_MODULUS)
 
 
-@functools.partial(jax.jit, static_argnums=4)
 def respond(
     joints: Int[Array, "joints 3"],
     elements: Float[Array, " 2*elements"],
@@ -52,37 +52,58 @@ def respond(
     If all the rows are of `sweeps`, one node does the work of the contour's twelve.
     """
     nodes = 1 if sweeps else len(_NODES)
-    sweep, inverse = is_sweep(kind), (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
+    compliance = (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
+    sweep, inverse = (True, False) if sweeps else (is_sweep(kind), compliance)
+    scan = functools.partial(jax.lax.scan, unroll=isinstance(joints, np.ndarray))
     size, order, log_nodes = elements[0::2, None, None], elements[1::2, None, None], np.log(_NODES[:nodes, None])
     phases = jnp.where(sweep, jnp.exp(0.5j * np.pi * order), jnp.exp(order * log_nodes))
-    moduli, fractions = jax.lax.scan(_join, jnp.exp(size - order * log_time) * phases, joints)
+    moduli, fractions = scan(_join, jnp.exp(size - order * log_time) * phases, joints)
     response = jnp.where(inverse, reciprocal(moduli[0]), moduli[0])
     terms = jnp.asarray(_TABLE[:nodes] * (len(_NODES) / nodes))[:, kind] * response
-    shares, _ = jax.lax.scan(_share, jnp.zeros_like(moduli).at[0].set(terms), (joints, fractions), reverse=True)
+    shares, _ = scan(_share, jnp.zeros_like(moduli).at[0].set(terms), (joints, fractions), reverse=True)
     log_s = jnp.where(sweep, 0.5j * np.pi, log_nodes) - log_time
     slopes = jnp.stack([shares.imag.sum(1), (shares * log_s).imag.sum(1)], axis=1)
-    value = jnp.hypot(terms.imag.sum(0), _FLOOR * jnp.abs(response[0]))
+    value = jnp.sqrt(terms.imag.sum(0) ** 2 + _FLOOR**2 * (response[0].real ** 2 + response[0].imag ** 2))
     return value, (jnp.where(inverse, -1, 1) * slopes.reshape(len(elements), -1)).T
 
 
+_respond = jax.jit(respond, static_argnums=4)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 4))
+def _respond_to_stack(wiring: Wiring, elements: Array, kind: Array, log_time: Array, sweeps: bool) -> tuple:
+    return jax.vmap(lambda *block: respond(joints_of(wiring), *block, sweeps))(elements, kind, log_time)
+
+
 def evaluate(
-    model: Model, point: Point, kind: Int[np.ndarray, " rows"], log_time: Float[np.ndarray, " rows"]
-) -> tuple[Float[np.ndarray, " rows"], Float[np.ndarray, "rows 2*elements"]]:
+    model: Model, point: Point, kind: Int[np.ndarray, " rows"], log_time: Float[np.ndarray, "*stack rows"]
+) -> tuple[Float[np.ndarray, "*stack rows"], Float[np.ndarray, "*stack rows 2*elements"]]:
     """`respond` for any number of rows, with derivatives in the model's named parameters."""
-    slots, size, rows = slots_for(model), len(model.chart), -(-len(kind) // ROWS) * ROWS
-    joints, elements = padded_joints(model, slots), pad(model.chart @ point[:size], 2 * slots, 0)
-    blocks = zip(pad(kind, rows).reshape(-1, ROWS), pad(log_time, rows).reshape(-1, ROWS), strict=True)
-    values, slopes = zip(*[respond(joints, elements, *block) for block in blocks], strict=True)
-    return np.concatenate(values)[: len(kind)], np.concatenate(slopes)[: len(kind), :size] @ model.chart
+    stack, size, count = point.shape[:-1], len(model.chart), -(-len(kind) // ROWS)
+    rows = np.minimum(np.arange(count * ROWS), len(kind) - 1)
+    elements = model.elements_at(point).reshape(-1, size).repeat(count, 0)
+    kinds, times = np.resize(kind[rows], (len(elements), ROWS)), log_time[..., rows].reshape(-1, ROWS)
+    if model.tailored and stack:
+        blocks = (pad(one, -(-len(one) // _BLOCKS) * _BLOCKS) for one in (elements, kinds, times))
+        calls = zip(*(one.reshape(-1, _BLOCKS, one.shape[1]) for one in blocks), strict=True)
+        found = [_respond_to_stack(model.wiring, *call, bool(is_sweep(kind).all())) for call in calls]
+    else:
+        slots = slots_for(model)
+        joints, calls = pad(model.joints, slots - 1, 0), zip(pad(elements.T, 2 * slots, 0).T, kinds, times, strict=True)
+        found = [_respond(joints, *call) for call in calls]
+    values, slopes = (np.concatenate(part) for part in zip(*found, strict=True))
+    values, slopes = values.ravel()[: times.size], slopes.reshape(values.size, -1)[: times.size, :size] @ model.chart
+    return values.reshape(*stack, -1)[..., : len(kind)], slopes.reshape(*stack, -1, size)[..., : len(kind), :]
 
 
 def slots_for(model: Model) -> int:
+    """A joint of zeros does nothing, and an element in no joint has no effect."""
     return bucket(len(model.joints) + 1, smallest=4)
 
 
-def padded_joints(model: Model, slots: int) -> Int[np.ndarray, "slots-1 3"]:
-    """A joint of zeros does nothing, and an element in no joint has no effect."""
-    return pad(model.joints, slots - 1, 0)
+def joints_of(wiring: Wiring) -> Int[np.ndarray, "joints 3"]:
+    """As constants of a program, which then has no loop and no idle element."""
+    return np.reshape(wiring, (-1, 3)).astype(int)
 
 
 def _join(moduli: Array, joint: Int[Array, " 3"]) -> tuple[Array, Array]:
