@@ -9,13 +9,18 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import jax
 
 from fraccore._folders import cache_folder, trim
 
+T = TypeVar("T")
+U = TypeVar("U")
+
+_CORES = min(os.cpu_count() or 1, 8)  # More would only queue for the interpreter.
 _MOST_PROGRAMS = 150  # of about 7 MB each
 
 
@@ -43,6 +48,20 @@ def on_device(kind: str | None) -> Iterator[None]:
         raise FraccoreError(f"JAX sees no {kind} here: install fraccore's cuda extra, or choose the cpu.")
     with jax.default_device(jax.devices(kind)[0] if kind else None):
         yield
+
+
+def on_all_cores(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+    """As `map`, for calls that spend their time in compiled code. The first runs alone, since it may compile."""
+    yield from map(function, items[:1])
+    if len(items) > 1:
+        device = current_device()  # which each thread has for itself
+
+        def call(item: T) -> U:
+            with jax.default_device(device):
+                return function(item)
+
+        with ThreadPoolExecutor(_CORES) as pool:
+            yield from pool.map(call, items[1:])
 
 
 @contextlib.contextmanager

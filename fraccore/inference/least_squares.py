@@ -9,13 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PyTree
 
-from fraccore._runtime import current_device
+from fraccore._runtime import current_device, on_all_cores
 from fraccore.data import Monitor, Progress, silent
 
 Linearise = Callable[[Array, Any], tuple[Float[Array, " rows"], Float[Array, "rows parameters"]]]
 """(parameters, problem) -> (residuals, Jacobian). It must be hashable, as a module's function is."""
 
 _LONGEST_STEP = 3.0
+_ABREAST = 6  # steps, after which most lanes would stand idle beside the slowest
 _STALLED = 1e10  # No step so heavily damped can gain more than rounding.
 
 
@@ -62,19 +63,23 @@ def least_squares(
     metric = np.broadcast_to(np.eye(size) if metric is None else np.asarray(metric), (count, size, size))
     owners = np.zeros(count, int) if owners is None else owners
     state = _State(np.clip(starts, lower, upper), *(np.full(count, first) for first in (np.inf, 1e-3, steps, False)))
-    width *= lanes
     if current_device().platform != "cpu":
-        width = lanes = max(width, min(1 << (count - 1).bit_length(), 4096))
-    while (waiting := np.flatnonzero(state.steps_left)).size:
-        monitor(Progress(1 - state.steps_left.mean() / steps, "Fitting"))
-        busy = waiting[:width]
+        width = lanes = max(width * lanes, min(1 << (count - 1).bit_length(), 4096))
+    elif lanes > 1:
+        width, chunk = width * lanes, _ABREAST
+
+    def advance(busy: np.ndarray) -> None:
         slots = np.resize(busy, width)
         current = _State(*(values[slots] for values in state))
         current.steps_left[len(busy) :] = 0
-        problem = jax.tree.map(lambda values, rows=owners[slots]: values[rows], problems)
+        problem = jax.tree.map(lambda values: values[owners[slots]], problems)
         batch = current, problem, lower[slots], upper[slots], metric[slots]
         for whole, part in zip(state, _advance_all(linearise, lanes, batch, chunk, tolerance), strict=True):
             whole[busy] = np.asarray(part)[: len(busy)]
+
+    while (waiting := np.flatnonzero(state.steps_left)).size:
+        for _ in on_all_cores(advance, np.split(waiting, range(width, len(waiting), width))):
+            monitor(Progress(1 - state.steps_left.mean() / steps, "Fitting"))
     return Solution(state.parameters, state.cost, state.converged)
 
 
@@ -127,7 +132,7 @@ def _advance(
             damping > _STALLED
         )
         failed = opening & ~better
-        steps_left = jnp.where(settled | failed, 0, state.steps_left - 1)
+        steps_left = jnp.where(settled | failed, 0, state.steps_left - (~opening | jnp.isinf(state.cost)))
         return taken + 1, _State(parameters, cost, damping, steps_left, settled & ~failed), trial, gradient, curvature
 
     def unfinished(carry: tuple) -> Array:

@@ -145,11 +145,11 @@ class Batch:
             self._metrics[np.ix_(some, places, places)] = problem.metric
 
     def starts(self, seed: int) -> tuple[Int[np.ndarray, " starts"], Float[np.ndarray, "starts size"]]:
-        """Whose each is, and where."""
+        """Whose each is, and where. Like starts of like problems take about as many steps, so they stand together."""
         owners, points = [], []
         for some, stack in self._stacks:
-            own = stack.each(stack.problem.starts(seed))
-            owners.append(some.repeat(own.shape[1]))
+            own = stack.each(stack.problem.starts(seed)).swapaxes(0, 1)
+            owners.append(np.tile(some, len(own)))
             points.append(self.padded(stack.problem, own.reshape(-1, own.shape[2])))
         return np.concatenate(owners), np.concatenate(points)
 

@@ -18,16 +18,15 @@ from fraccore.rheology.experiments.curves import ReducedCurve
 from fraccore.rheology.experiments.history import ReducedHistory
 from fraccore.rheology.experiments.reduction import Reduction
 from fraccore.rheology.models.measures import MOST_TERMS, AbstractMeasure
-from fraccore.rheology.models.model import Model, Point, Wiring
-from fraccore.rheology.models.response import ROWS, Response, is_sweep, joints_of, respond, slots_for
+from fraccore.rheology.models.model import Model, Point
+from fraccore.rheology.models.response import ROWS, Response, is_sweep, respond, slots_for
 
 _MOST_DRAWN = 4  # elements, beyond which a guess is worth more than random starts
-_LANES = 16
+_LANES = 32  # starts, which share the cost of each call within the compiled program
 
 
 class _Arrays(NamedTuple):
-    joints: Any  # None for a tailored model
-    chart: Any
+    network: Any  # its joints and chart, unless the program is tailored to them
     kind: Any
     log_time: Any
     knee: Any
@@ -121,10 +120,12 @@ class Task(AbstractProblem):
             kind[..., nodes], log_time[..., nodes] = test.kind, test.log_time
             knee[..., first:], first = np.expand_dims(test.readings.knee, -1), nodes.stop
         kind[..., first:], log_time[..., first:] = kind[..., first - 1, None], log_time[..., first - 1, None]
-        chart = np.tile(np.eye(2 * slots), (*stack, 1, 1))
-        chart[..., : len(model.chart), : len(model.chart)] = model.chart
-        joints = None if model.tailored else np.tile(pad(model.joints, slots - 1, 0), (*stack, 1, 1))
-        return _Arrays(joints, chart, kind, log_time, knee, mixing, columns, target)
+        if model.tailored:
+            return _Arrays(None, kind, log_time, knee, mixing, columns, target)
+        chart = np.eye(2 * slots)
+        chart[: len(model.chart), : len(model.chart)] = model.chart
+        network = [np.tile(one, (*stack, 1, 1)) for one in (pad(model.joints, slots - 1, 0), chart)]
+        return _Arrays(network, kind, log_time, knee, mixing, columns, target)
 
     def starts(self, seed: int) -> Float[np.ndarray, "*stack starts coordinates"]:
         """Give each element a random order, and make it as stiff as the data at a random time within them."""
@@ -160,7 +161,7 @@ def _frame(model: Model, layout: Layout | None, tests: tuple[tuple[int, int], ..
     """What tasks have in common that differ only in their readings. Each test is its first response and its nodes."""
     (lower, upper), entries = (layout.box, layout.entries) if layout else (np.zeros((2, 0)), ())
     slots, (kinds, nodes) = len(model.kinds) if model.tailored else slots_for(model), np.array(tests).T
-    linearise = _Linearise(bool(is_sweep(kinds).all()), model.wiring if model.tailored else None)
+    linearise = _Linearise(bool(is_sweep(kinds).all()), model if model.tailored else None)
     shape = slots, bucket(nodes.sum(), ROWS), bool((kinds >= Response.MEAN_MODULUS).any())
     program = Program(linearise, 2 * slots + MOST_TERMS * bool(layout), shape, _LANES if model.tailored else 1)
     places = np.append(np.arange(len(model.lower)), 2 * slots + np.arange(len(lower)))
@@ -178,16 +179,17 @@ def _stratified(elements: int, count: int, seed: int) -> Float[np.ndarray, "2 co
 @dataclass(frozen=True)
 class _Linearise:
     sweeps: bool
-    wiring: Wiring | None
+    tailored_to: Model | None
 
     def __call__(self, point: Array, arrays: _Arrays) -> tuple[Array, Array]:
-        network, shift = jnp.split(point, [len(arrays.chart)])
-        joints = arrays.joints if self.wiring is None else joints_of(self.wiring)
-        values, slopes = respond(joints, arrays.chart @ network, arrays.kind, arrays.log_time, self.sweeps)
+        joints, chart = (self.tailored_to.joints, self.tailored_to.chart) if self.tailored_to else arrays.network
+        network, shift = jnp.split(point, [len(chart)])
+        values, slopes = respond(joints, chart @ network, arrays.kind, arrays.log_time, self.sweeps)
+        slopes = slopes if self.tailored_to and (chart == np.eye(len(chart))).all() else slopes @ chart
         even, sizes = stabilised(values, arrays.knee, jnp), jnp.sqrt(values**2 + arrays.knee**2)
         if arrays.mixing.ndim == 1:
-            return arrays.mixing * even - arrays.target, (arrays.mixing / sizes)[:, None] * slopes @ arrays.chart
+            return arrays.mixing * even - arrays.target, (arrays.mixing / sizes)[:, None] * slopes
         curve = arrays.kind < Response.MEAN_MODULUS
-        slopes = slopes @ arrays.chart / jnp.where(curve, sizes, 1.0)[:, None]
+        slopes = slopes / jnp.where(curve, sizes, 1.0)[:, None]
         errors = arrays.mixing @ jnp.where(curve, even, values) + arrays.columns @ shift - arrays.target
         return errors, jnp.hstack([arrays.mixing @ slopes, arrays.columns])

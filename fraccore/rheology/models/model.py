@@ -22,7 +22,6 @@ ORDER_STRIDE = 0.25  # a change in an order that counts as much as one e-fold in
 
 Point = Float[np.ndarray, "*stack 2*elements"]
 """For each element, the logarithm of its coefficient in SI units and then its order."""
-Wiring = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +101,6 @@ class Model:
             (spans[0].start, span.start, isinstance(group, Series)) for group, spans in groups for span in spans[1:]
         ]
         return np.reshape(rows, (-1, 3)).astype(int)
-
-    @functools.cached_property
-    def wiring(self) -> Wiring:
-        """The joints, as a key."""
-        return tuple(map(tuple, self.joints.tolist()))
 
     @functools.cached_property
     def parameters(self) -> tuple[Parameter, ...]:

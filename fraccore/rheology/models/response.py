@@ -16,7 +16,7 @@ from jaxtyping import Array, Float, Int
 from fraccore.calculus import talbot_contour
 from fraccore.calculus.special import reciprocal
 from fraccore.inference.padding import bucket, pad
-from fraccore.rheology.models.model import Model, Point, Wiring
+from fraccore.rheology.models.model import Model, Point
 
 
 class Response(enum.IntEnum):
@@ -49,7 +49,8 @@ def respond(
 ) -> tuple[Float[Array, " rows"], Float[Array, "rows 2*elements"]]:
     """The positive responses, and their derivatives in each element's log coefficient and order.
 
-    If all the rows are of `sweeps`, one node does the work of the contour's twelve.
+    If all the rows are of `sweeps`, one node does the work of the contour's twelve. Joints given in NumPy become
+    constants of the program, which then has no loop.
     """
     nodes = 1 if sweeps else len(_NODES)
     compliance = (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
@@ -67,12 +68,12 @@ def respond(
     return value, (jnp.where(inverse, -1, 1) * slopes.reshape(len(elements), -1)).T
 
 
-_respond = jax.jit(respond, static_argnums=4)
+_respond = jax.jit(respond)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 4))
-def _respond_to_stack(wiring: Wiring, elements: Array, kind: Array, log_time: Array, sweeps: bool) -> tuple:
-    return jax.vmap(lambda *block: respond(joints_of(wiring), *block, sweeps))(elements, kind, log_time)
+def _respond_to_stack(model: Model, elements: Array, kind: Array, log_time: Array, sweeps: bool) -> tuple:
+    return jax.vmap(lambda *block: respond(model.joints, *block, sweeps))(elements, kind, log_time)
 
 
 def evaluate(
@@ -86,7 +87,7 @@ def evaluate(
     if model.tailored and stack:
         blocks = (pad(one, -(-len(one) // _BLOCKS) * _BLOCKS) for one in (elements, kinds, times))
         calls = zip(*(one.reshape(-1, _BLOCKS, one.shape[1]) for one in blocks), strict=True)
-        found = [_respond_to_stack(model.wiring, *call, bool(is_sweep(kind).all())) for call in calls]
+        found = [_respond_to_stack(model, *call, bool(is_sweep(kind).all())) for call in calls]
     else:
         slots = slots_for(model)
         joints, calls = pad(model.joints, slots - 1, 0), zip(pad(elements.T, 2 * slots, 0).T, kinds, times, strict=True)
@@ -99,11 +100,6 @@ def evaluate(
 def slots_for(model: Model) -> int:
     """A joint of zeros does nothing, and an element in no joint has no effect."""
     return bucket(len(model.joints) + 1, smallest=4)
-
-
-def joints_of(wiring: Wiring) -> Int[np.ndarray, "joints 3"]:
-    """As constants of a program, which then has no loop and no idle element."""
-    return np.reshape(wiring, (-1, 3)).astype(int)
 
 
 def _join(moduli: Array, joint: Int[Array, " 3"]) -> tuple[Array, Array]:

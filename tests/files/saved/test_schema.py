@@ -61,10 +61,10 @@ def classes_in(hint):
 
 @each_job
 def test_the_schema_has_every_field_of_its_records(package):
-    records = schema_of(package).records
+    records, unsaved = schema_of(package).records, {"tailored"}  # It tells how a model was compiled.
     for record in records:
         fields = sorted(field.name for field in dataclasses.fields(record.kind))
-        assert sorted(record.attributes.values()) == fields, record.tag
+        assert sorted(record.attributes.values()) == [name for name in fields if name not in unsaved], record.tag
     tags = [record.tag for record in records] + ["float", "array", "tuple", "mapping"]
     assert len(set(tags)) == len(tags)
 
