@@ -57,12 +57,13 @@ class Measurement:
         reasons = {"a value is missing": np.any([np.isnan(column) for column in (x, *y.T)], 0)}
         if self.test != "history":
             reasons[f"the {axis} is not positive"] = x <= 0
-        order, taken, left_out = np.argsort(x, kind="stable"), np.zeros(len(x), bool), {}
+        rising = (x[1:] >= x[:-1]).all()
+        order, taken, left_out = slice(None) if rising else np.argsort(x, kind="stable"), np.zeros(len(x), bool), {}
         for reason, rows in (*reasons.items(), *self.left_out.items()):
             rows = np.asarray(rows, bool)[order] & ~taken  # Each row is counted under one reason.
             if rows.any():
                 left_out[reason], taken = rows, taken | rows
-        if not (x[1:] >= x[:-1]).all():
+        if not rising:
             x, y = frozen_numbers(x[order], axis), frozen_numbers(y[order], axis)
         settle(self, x=x, y=y, left_out=left_out)
 

@@ -1,7 +1,7 @@
 """Levenberg-Marquardt within a box, for many starts and many problems at once."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax
@@ -83,14 +83,11 @@ def least_squares(
     return Solution(state.parameters, state.cost, state.converged)
 
 
-def triangle(columns: Sequence[np.ndarray], weights: Float[np.ndarray, " rows"]) -> Float[np.ndarray, "_ columns"]:
-    """R of a QR factorisation of tall columns with weighted rows, by blocks that stay in the processor's cache."""
-    blocks = (slice(first, first + 2048) for first in range(0, len(weights), 2048))
-    roots = [
-        np.linalg.qr(np.column_stack([one[rows] for one in columns]) * weights[rows, None], "r") for rows in blocks
-    ]
-    whole = np.concatenate(roots)
-    return whole if len(roots) == 1 else triangle([whole], np.ones(len(whole)))
+def triangle(blocks: Iterable[Float[np.ndarray, "_ columns"]]) -> Float[np.ndarray, "_ columns"]:
+    """R of a QR factorisation of a tall matrix that comes in blocks of rows, which stay in the processor's cache."""
+    return functools.reduce(
+        lambda root, block: np.linalg.qr(np.vstack([root.reshape(-1, block.shape[1]), block]), "r"), blocks, np.zeros(0)
+    )
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
@@ -151,7 +148,8 @@ def _propose(
 ) -> Array:
     """A damped Gauss-Newton step in the parameters that are not pressing against a bound."""
     free = ~(((point <= lower) & (gradient >= 0)) | ((point >= upper) & (gradient <= 0)))
-    scale = jnp.trace(curvature) / jnp.trace(metric) + 1e-300
+    # A held parameter with a steep slope must not set the damping, or it would bring the others to a halt.
+    scale = (free * jnp.diag(curvature)).sum() / ((free * jnp.diag(metric)).sum() + 1e-300) + 1e-300
     system = jnp.where(free[:, None] & free[None, :], curvature / scale + damping * metric, jnp.eye(len(free)))
     move = -jnp.linalg.solve(system, jnp.where(free, gradient / scale, 0.0))
     shrink = jnp.minimum(1, _LONGEST_STEP / jnp.sqrt(move @ metric @ move + 1e-300))

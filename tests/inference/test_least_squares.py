@@ -33,3 +33,20 @@ def test_starts_side_by_side_as_on_a_gpu_reach_the_same_optima(monkeypatch):
     centres = np.linspace(0.5, 2, 40)
     found = least_squares(rosenbrock, np.resize(STARTS, (40, 2)), centres, owners=np.arange(40))
     np.testing.assert_allclose(found.parameters, np.c_[centres, centres**2], atol=1e-6)
+
+
+def steep_where_held(point, target):
+    return jnp.array([point[0] - target, 1e9 * point[1], 1.0]), jnp.array([[1, 0], [0, 1e9], [0, 0]])
+
+
+def test_a_held_parameter_with_a_steep_slope_does_not_halt_the_others():
+    box = {"lower": np.array([-np.inf, 0]), "upper": np.array([np.inf, 0])}
+    found = least_squares(steep_where_held, np.zeros((1, 2)), np.array([2.0]), **box)
+    assert found.parameters[0] == pytest.approx([2, 0], abs=1e-4)
+
+
+def test_starts_in_lanes_reach_the_optima_that_they_reach_in_turn():
+    centres, starts = np.linspace(0.5, 2, 300), np.resize(STARTS, (300, 2))
+    found = least_squares(rosenbrock, starts, centres, owners=np.arange(300), lanes=4)
+    np.testing.assert_allclose(found.parameters, np.c_[centres, centres**2], atol=1e-6)
+    assert found.converged.all()

@@ -1,7 +1,9 @@
 """Text files to rows of cells."""
 
 import csv
+import functools
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import charset_normalizer
 import numpy as np
 
+from fraccore._runtime import on_all_cores
 from fraccore.data import FraccoreError
 from fraccore.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, require_at_most
 from fraccore.files.tables.cells import LOOKED_AT, count_numbers
@@ -22,11 +25,12 @@ SEPARATORS = ("\t", ";", "|", ALIGNED, ",")
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _WORD = re.compile(r'"[^"]*"|[^ \t]+')
 _PHRASE = re.compile(r"[^ \t]+(?: [^ \t]+)*")
-_BROKEN_HEADING = re.compile(r'(?<![^,;\t\n])"([^"\n]{1,80})\n([^"\n]{1,80})"(?![^,;\t\n])')
+_BROKEN_HEADING = re.compile(rb'(?<![^,;\t\n])"([^"\n]{1,80})\n([^"\n]{1,80})"(?![^,;\t\n])')
 _TOP = 2**16  # characters within which headings are mended
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 4, 100_000
 _PATTERN_LINES = 12
-_STRETCH = 8192  # lines that are parsed at once: one odd line among them costs 20 ms
+_STRETCH, _SHORTEST = 2**16, 2**11  # lines that are parsed at once; a stretch with an odd line is halved
+_CACHED = 2**18  # bytes that stay in the processor's cache
 _ENDS = 100  # lines
 
 
@@ -34,9 +38,11 @@ class Lines(Sequence[str]):
     """The lines of a text in UTF-8. They are made only when asked for, since most of a long file is parsed in bulk."""
 
     def __init__(self, content: bytes) -> None:
-        breaks = np.frombuffer(content, np.uint8) == ord("\n")
-        require_at_most(int(np.count_nonzero(breaks)), MAX_ROWS, "rows")
-        self.content, self._starts = memoryview(content), np.r_[-1, np.flatnonzero(breaks), len(content)] + 1
+        codes, breaks, count = np.frombuffer(content, np.uint8), [], 0
+        for first in range(0, len(codes), _CACHED):
+            breaks.append(np.flatnonzero(codes[first : first + _CACHED] == ord("\n")) + (first + 1))
+            require_at_most(count := count + len(breaks[-1]), MAX_ROWS, "rows or more")
+        self.content, self._starts = memoryview(content), np.concatenate([[0], *breaks, [len(content) + 1]])
         self.lengths = np.diff(self._starts) - 1
         require_at_most(self.lengths.max(), 50 * MAX_COLUMNS, "characters in one line")
 
@@ -50,7 +56,7 @@ class Lines(Sequence[str]):
         return str(self.stretch(lines.start, lines.stop), "utf-8").split("\n")[:: lines.step] if lines else []
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(self[first : first + _STRETCH] for first in range(0, len(self), _STRETCH))
+        return chain.from_iterable(self[first : first + _SHORTEST] for first in range(0, len(self), _SHORTEST))
 
     def stretch(self, first: int, stop: int) -> memoryview:
         return self.content[self._starts[first] : self._starts[stop] - 1]
@@ -59,14 +65,18 @@ class Lines(Sequence[str]):
 def lines_of(content: bytes) -> Lines:
     # Columns of digits look like garbage to the library's measure of prose, so that is switched off.
     match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e3).best()
-    if match is None or "\0" in (text := str(match).rstrip("\0\x1a")):
+    if match and match.encoding != "utf_8":
+        content = str(match).encode()
+    if match is None or b"\0" in (content := content.rstrip(b"\0\x1a")):
         raise FraccoreError(
             "The file is neither text nor in a format that fraccore reads, or it is cut short: export it again as "
             "CSV, Excel, .npz, .mat, NetCDF, HDF5 or TIFF."
         )
-    text = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).replace("\ufeff", "")
-    top = _BROKEN_HEADING.sub(r'"\1 \2"', text[:_TOP])
-    return Lines((text if text.startswith(top) else top + text[_TOP:]).encode())
+    # Looking for one byte is ten times quicker than replacing nothing.
+    content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    content = content.replace(BOM_UTF8, b"") if BOM_UTF8[:1] in content else content
+    top = _BROKEN_HEADING.sub(rb'"\1 \2"', content[:_TOP])
+    return Lines(content if content.startswith(top) else top + content[_TOP:])
 
 
 def sample(lines: Lines) -> list[str]:
@@ -88,7 +98,8 @@ def find_separator(lines: Sequence[str]) -> str:
 def _even_rows(lines: Sequence[str], separator: str) -> float:
     if separator == ALIGNED:
         lines = [line for line in lines if not re.search(r"\s,|,\s|;", line)]
-    widths = [len(cells) for line in lines if count_numbers((cells := split(line, separator))[:LOOKED_AT]) >= 2]
+    rows = (split(line, separator) for line in lines)
+    widths = [len(cells) for cells in rows if len(cells) > 1 and count_numbers(cells[:LOOKED_AT]) >= 2]
     return len(widths) / 2 + sum(above == below for above, below in pairwise(widths))
 
 
@@ -121,11 +132,22 @@ def rows_of(lines: Lines, separator: str, decimal: str) -> Iterator[list[str] | 
         return
     # The ends of a file, where titles and footers stand, are left out of the long stretches.
     cuts = [0, *range(_ENDS, len(lines) - _ENDS, _STRETCH), max(len(lines) - _ENDS, 0), len(lines)]
-    for first, stop in pairwise(cuts):
-        numbers = _numbers(lines, first, stop, separator, decimal) if stop - first > _STRETCH / 2 else None
+    parsed, spans = functools.partial(_parsed, lines, separator, decimal), [*pairwise(cuts)]
+    stretches = on_all_cores(parsed, spans) if len(lines) > _STRETCH else map(parsed, spans)
+    for first, stop, numbers in chain.from_iterable(stretches):
         yield from (split(line, separator) for line in lines[first : stop if numbers is None else first + 2])
         if numbers is not None:
             yield numbers[2:]
+
+
+def _parsed(lines: Lines, separator: str, decimal: str, span: tuple[int, int]) -> list[tuple[int, int, Any]]:
+    """The parts of a stretch, each with its numbers or None."""
+    (first, stop), middle = span, sum(span) // 2
+    if stop - first < _SHORTEST:
+        return [(first, stop, None)]
+    if (numbers := _numbers(lines, first, stop, separator, decimal)) is not None:
+        return [(first, stop, numbers)]
+    return [part for half in ((first, middle), (middle, stop)) for part in _parsed(lines, separator, decimal, half)]
 
 
 def _numbers(lines: Lines, first: int, stop: int, separator: str, decimal: str) -> np.ndarray | None:

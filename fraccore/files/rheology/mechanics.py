@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from fraccore.data import FraccoreError, Measurement
+from fraccore.data.arrays import settle
 from fraccore.files.hints import Reading
 from fraccore.files.rheology import misleading
 from fraccore.files.rheology.agreement import require_one_modulus
@@ -38,7 +39,7 @@ def read_block(table: Table, name: str, hints: Hints) -> Reading[Measurement]:
         taken = ", ".join(f"{spoken(role)} in {unit}" for role, unit in cast.assumed.items())
         cast.notes.append(f"The file does not give every unit, so SI was assumed: {taken}.")
     put_back = {REASONS[reason] for reason in hints.keep}
-    data = dataclasses.replace(
+    settle(  # It is new, and replacing it would copy and check every row again.
         data,
         left_out={reason: rows for reason, rows in data.left_out.items() if reason not in put_back},
         deformation=hints.deformation or deformation,
@@ -78,7 +79,7 @@ def _with_shared_unit(cast: Cast, columns: Columns) -> Columns:
 
 def _require_usable(data: Measurement) -> None:
     rows = data.used if data.test == "history" else data.positive
-    x, y = data.x[rows], data.y.compress(rows, 0)
+    x, y = (data.x, data.y) if rows.all() else (data.x[rows], data.y.compress(rows, 0))
     if len(x) < FEWEST_ROWS:
         reasons = data.omissions() + Counter({"a value is not positive": int((data.used & ~rows).sum())})
         why = "".join(f", and in {count} {reason}" for reason, count in reasons.most_common(1))

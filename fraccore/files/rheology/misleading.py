@@ -21,6 +21,7 @@ REASONS = {
 
 _SETTLED, _HELD, _NOISIEST = 0.01, 0.03, 0.05  # as fractions of the held level
 _CLEAR = 0.1  # of a curve: the least departure that is put down to the instrument
+_GLANCE = 4000  # rows, which give a share to 0.01
 _RAW_PHASE = 175  # degrees: beyond it, nearly all of the torque goes to accelerate the tool
 
 
@@ -51,6 +52,14 @@ class Hold:
     ramp: float  # the share of the record that it took to get there; 0 if too few rows show it
     unsettled: Mask
     at_rest: Mask
+
+
+def may_be_held(t: Series, drive: Series) -> bool:
+    """False if a glance at a long record, in any order, shows that most of its later half is far from any one level."""
+    t, drive = (one[:: max(len(t) // _GLANCE, 1)] for one in (t, drive))
+    rows = in_order(t, np.isfinite(drive))
+    late = drive[rows[len(rows) // 2 :]]
+    return len(rows) < _GLANCE // 2 or np.mean(np.abs(late / np.median(late) - 1) <= 5 * _NOISIEST) > 0.4
 
 
 def find_hold(t: Series, drive: Series) -> Hold | None:

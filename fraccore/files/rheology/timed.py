@@ -48,13 +48,10 @@ def timed_test(cast: Cast, columns: Columns, hints: Hints) -> Measurement:
 
 
 def _ask_if_dates(cast: Cast, time: Column) -> None:
+    if cast.unit_text("time", time):
+        return
     known = time.values[np.isfinite(time.values)]
-    if (
-        known.size
-        and not cast.unit_text("time", time)
-        and _SERIAL_DATES[0] < known.min()
-        and known.max() < _SERIAL_DATES[1]
-    ):
+    if known.size and _SERIAL_DATES[0] < known.min() and known.max() < _SERIAL_DATES[1]:
         raise Ambiguous(
             f"The {time} has no unit, and may hold a spreadsheet's dates.",
             "unit",
@@ -85,6 +82,8 @@ def _step_test(
 ) -> Measurement | None:
     """The relaxation or creep curve of a record in which the strain or the stress is a step."""
     drives, responses = {"relaxation": strain, "creep": stress}, {"relaxation": stress, "creep": strain}
+    if not test and not any(misleading.may_be_held(t, drive) for drive in drives.values()):
+        return None
     rows, off = in_order(t, np.isfinite(stress + strain)), np.zeros(len(t), bool)
     if test and len(rows):
         off[rows] = misleading.released(drives[test][rows])

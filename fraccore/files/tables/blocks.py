@@ -87,6 +87,8 @@ def labels_of(column: Column) -> np.ndarray:
 
 def passes(x: np.ndarray) -> list[Rows]:
     """The stretches between the places where the axis jumps back over half of the way that it came."""
+    if (x[1:] >= x[:-1]).all():
+        return []
     rows = np.flatnonzero(np.isfinite(x))
     steps = np.diff(x[rows])
     along = x[rows] * (1 if (steps > 0).sum() >= (steps < 0).sum() else -1)

@@ -66,8 +66,9 @@ class Cast:
         """The column that counts from the start of this step, if `column` runs on from earlier ones."""
         if role in self.picks or not (unit := meanings(column.unit) if column.unit else (Unit("", "", 1),)):
             return column
-        running, best = column.values * unit[0].factor, column
-        for other in self.suited(role):
+        others, best = [other for other in self.suited(role) if other is not column], column
+        running = column.values * unit[0].factor if others else column.values
+        for other in others:
             own = (
                 other.values
                 * (conversion(other.unit, column.unit) or float(other.unit == column.unit))
@@ -137,6 +138,8 @@ class Cast:
     def in_si(self, role: str, column: Column) -> np.ndarray:
         values, unit = self.as_written(role, column), self.unit(role, column)
         self.parts[role] = self.parts[role]._replace(unit=unit.name)
+        if (unit.factor, unit.offset) == (1, 0):
+            return np.broadcast_to(values, values.shape)  # a view that cannot be written to
         return values * unit.factor + unit.offset
 
     def unit(self, role: str, column: Column) -> Unit:

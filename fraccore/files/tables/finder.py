@@ -45,7 +45,7 @@ def _runs(rows: Iterable[Sequence[Cell] | np.ndarray], decimal: str) -> Iterator
     above: deque[Line] = deque(maxlen=_PREAMBLE_LINES)
     for cells in rows:
         if isinstance(cells, np.ndarray):
-            run.extend(cells, line + 1)
+            run.extend(cells)
             line += len(cells)
             continue
         values, line = parse_row(cells, decimal), line + 1
@@ -117,7 +117,8 @@ class _Run:
 
     def __init__(self, header: Header, lines: Sequence[Line], first: Line, decimal: str) -> None:
         self.header, self.lines, self.first, self.decimal = header, lines, first, decimal
-        self.numbers, self.widths, self.line_numbers = array("d"), array("i"), array("i")
+        self.numbers, self.widths, self.line_numbers = array("d"), array("i"), array("i")  # of the single rows
+        self.count = 0
         self.stretches: dict[int, np.ndarray] = {}  # rows that came as a matrix, by the first of them
         self.texts: defaultdict[int, list[str]] = defaultdict(list)
         self.units: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -127,7 +128,7 @@ class _Run:
         self.interrupt(header.after)
 
     def __len__(self) -> int:
-        return len(self.widths)
+        return self.count
 
     def continues(self, header: Header, width: int) -> bool:
         """Whether a row of this width, under this header, belongs to the same table."""
@@ -148,7 +149,7 @@ class _Run:
                 self.skipped.append(caption_of([line]))
 
     def add(self, values: list[Cell], line: int, plain: bool) -> None:
-        row = len(self.widths)
+        row, self.count = self.count, self.count + 1
         for at, value in () if plain else enumerate(values):
             if isinstance(value, Quantity):
                 self.units[at][value.unit].append(row)
@@ -162,10 +163,8 @@ class _Run:
         self.widths.append(len(values))
         self.line_numbers.append(line)
 
-    def extend(self, rows: np.ndarray, line: int) -> None:
-        self.stretches[len(self)] = rows
-        self.widths.extend(self.widths[-1:] * len(rows))
-        self.line_numbers.frombytes(np.arange(line, line + len(rows), dtype="i").tobytes())
+    def extend(self, rows: np.ndarray) -> None:
+        self.stretches[self.count], self.count = rows, self.count + len(rows)
 
     def table(self, facts: Mapping[str, str]) -> Table | None:
         matrix = self._matrix()
@@ -193,14 +192,20 @@ class _Run:
     def _matrix(self) -> np.ndarray:
         widths = np.asarray(self.widths)
         width = max(widths.max(), len(self.header.headings))
-        require_at_most(len(widths) * width, MAX_CELLS, "cells")
-        matrix, single = np.full((len(widths), width), np.nan, order="F"), np.ones(len(widths), bool)
+        require_at_most(self.count * width, MAX_CELLS, "cells")
+        matrix, ragged = np.empty((self.count, width), order="F"), np.full((len(widths), width), np.nan)
         for first, rows in self.stretches.items():
-            matrix[first : first + len(rows), : rows.shape[1]], single[first : first + len(rows)] = rows, False
-        ragged = matrix[single]
-        ragged[np.arange(width) < widths[single, None]] = self.numbers
-        matrix[single] = ragged
+            part = matrix[first : first + len(rows)]
+            part[:, : rows.shape[1]], part[:, rows.shape[1] :] = rows, np.nan
+        ragged[np.arange(width) < widths[:, None]] = self.numbers
+        matrix[self._single_rows()] = ragged
         return matrix
+
+    def _single_rows(self) -> np.ndarray:
+        single = np.ones(self.count, bool)
+        for first, rows in self.stretches.items():
+            single[first : first + len(rows)] = False
+        return np.flatnonzero(single)
 
     def _short_header(self, matrix: np.ndarray) -> Header:
         """The header of a table that has numbers to the right of its last heading."""
@@ -209,8 +214,9 @@ class _Run:
         if overlong.all() and matrix.shape[1] == named + 1 and (np.diff(matrix[:, 0]) == 1).all():
             return Header(["", *header.headings], ["", *header.units], before=header.before)  # R's row numbers
         if len(set(self.widths)) > 1 and sum(map(familiarity, header.headings)) > 2:
+            before = np.searchsorted(singles := self._single_rows(), row := overlong.argmax(), "right") - 1
             raise FraccoreError(
-                f"Line {self.line_numbers[int(overlong.argmax())]} has more numbers than there are headings: "
+                f"Line {self.line_numbers[before] + row - singles[before]} has more numbers than there are headings: "
                 "if its numbers contain commas or spaces, save the file with semicolons or tabs between the cells."
             )
         return Header(before=self.lines)

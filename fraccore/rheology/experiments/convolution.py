@@ -5,14 +5,16 @@ The material's kernel is interpolated by a sum of
 exponentials, and each of those is a recursive filter, so time and memory are linear in the number of samples.
 """
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from fraccore._runtime import on_device
 from fraccore.inference.padding import pad
@@ -22,7 +24,8 @@ Sudden = Sequence[tuple[int, float]]
 """The samples whose loading was reached in a jump, each with how long before it the jump was made."""
 
 _RATES = 56
-_BLOCK = 1024
+BLOCK = 1024
+HELD = 200_000  # samples, whose design takes 70 MB
 _FINEST = 1e-7  # of the record's length: samples closer than this are one jump
 _SMALLEST_DIRECTION = 1e-11
 
@@ -64,31 +67,85 @@ class Convolution:
         kind = Response.MEAN_MODULUS if imposed == "strain" else Response.MEAN_COMPLIANCE
         return cls(kind, np.log(times), left[:, keep].T * balance, steps, ramps, waits, rates, filters)
 
-    @on_device("cpu")  # The filter goes sample by sample, which a GPU cannot share out, and NumPy takes its result.
     def design(self, loading: Float[np.ndarray, " samples"]) -> Float[np.ndarray, "samples directions"]:
-        jumps = np.diff(loading, prepend=0.0)
+        return np.concatenate([*self.blocks(loading, np.eye(len(self.coordinates)))])
+
+    def blocks(
+        self, loading: Float[np.ndarray, " samples"], kernels: Float[np.ndarray, "directions *kernels"]
+    ) -> Iterator[Float[np.ndarray, "_ *kernels"]]:
+        """`design(loading)` · `kernels`, for `BLOCK` samples at a time."""
+        jumps, state, filters = np.diff(loading, prepend=0.0), np.zeros(_RATES), self._filters @ kernels
         area = np.cumsum(self._steps * (loading - jumps) + jumps * (self._ramps / 2 + self._waits))
-        design, state = np.empty((len(loading), self._filters.shape[1])), np.zeros(_RATES)
-        for first in range(0, len(loading), _BLOCK):
-            block = slice(first, first + _BLOCK)
-            rows = pad(
-                np.column_stack([part[block] for part in (self._steps, self._ramps, self._waits, jumps)]), _BLOCK, 0
-            )
-            states = np.asarray(_filter(state, self._rates, rows))[: len(design[block])]
-            np.matmul(np.column_stack([states, loading[block], area[block]]), self._filters, out=design[block])
+        for first in range(0, len(loading), BLOCK):
+            own = slice(first, first + BLOCK)
+            rows = np.column_stack([part[own] for part in (self._steps, self._ramps, self._waits, jumps)])
+            # A second program is worth compiling only for a long record.
+            waits = len(loading) <= HELD or bool((rows[:, 0] != rows[:, 1]).any())
+            with on_device("cpu"):  # The filter goes sample by sample, which a GPU cannot share out.
+                states = np.asarray(_filter(state, self._rates, pad(rows, BLOCK, 0), waits))[: len(rows)]
             state = states[-1]
-        return design
+            yield states @ filters[:-2] + np.column_stack([loading[own], area[own]]) @ filters[-2:]
 
 
-@jax.jit
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A convolution's design at the `used` samples, each row times its gain.
+
+    That of a long record is not kept, and each product with it runs the filter again.
+    """
+
+    convolution: Convolution
+    loading: Float[np.ndarray, " samples"]
+    used: Bool[np.ndarray, " samples"]
+    gains: Float[np.ndarray, " used"] | None = None
+
+    def __matmul__(self, kernels: Float[np.ndarray, "directions *kernels"]) -> Float[np.ndarray, "used *kernels"]:
+        if len(self.loading) <= HELD:
+            return self._matrix @ kernels
+        product = np.empty((np.count_nonzero(self.used), *kernels.shape[1:]))
+        for rows, block in self._products(kernels):
+            product[rows] = block
+        return product
+
+    def blocks(self) -> Iterator[tuple[slice, Float[np.ndarray, "_ directions"]]]:
+        """Its rows, a few at a time, with their places among those that are used."""
+        if len(self.loading) > HELD:
+            return self._products(np.eye(len(self.convolution.coordinates)))
+        spans = (slice(first, first + BLOCK) for first in range(0, len(self._matrix), BLOCK))
+        return ((rows, self._matrix[rows]) for rows in spans)
+
+    @functools.cached_property
+    def first_row(self) -> Float[np.ndarray, " directions"]:
+        return next(self.blocks())[1][0]
+
+    @functools.cached_property
+    def _matrix(self) -> Float[np.ndarray, "used directions"]:
+        return np.concatenate([block for _, block in self._products(np.eye(len(self.convolution.coordinates)))])
+
+    def _products(self, kernels: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        rows = slice(0, 0)
+        for first, block in zip(itertools.count(0, BLOCK), self.convolution.blocks(self.loading, kernels)):
+            if len(block := block[self.used[first : first + BLOCK]]):
+                rows = slice(rows.stop, rows.stop + len(block))
+                yield rows, block if self.gains is None else (self.gains[rows] * block.T).T
+
+
+@functools.partial(jax.jit, static_argnums=3)
 def _filter(
-    state: Float[Array, " rates"], rates: Float[Array, " rates"], rows: Float[Array, "samples 4"]
+    state: Float[Array, " rates"], rates: Float[Array, " rates"], rows: Float[Array, "samples 4"], waits: bool
 ) -> Float[Array, "samples rates"]:
-    """The stress in a Maxwell element of unit modulus for each rate, as its strain ramps and then waits."""
-    span, ramp, wait, jump = rows[:, 0:1] * rates, rows[:, 1:2] * rates + 1e-300, rows[:, 2:3] * rates, rows[:, 3:4]
+    """The stress in a Maxwell element of unit modulus for each rate, as its strain ramps and then perhaps waits."""
 
-    def step(state: Array, update: tuple[Array, Array]) -> tuple[Array, Array]:
-        state = update[0] * state + update[1]
+    def step(state: Array, row: Array) -> tuple[Array, Array]:
+        (span, ramp, wait), jump = row[:3, None] * rates, row[3]
+        gain = _mean_decay(ramp) * jnp.exp(-wait) if waits else _mean_decay(span)
+        state = jnp.exp(-span) * state + jump * gain
         return state, state
 
-    return jax.lax.scan(step, state, (jnp.exp(-span), -jump * jnp.expm1(-ramp) / ramp * jnp.exp(-wait)))[1]
+    return jax.lax.scan(step, state, rows)[1]
+
+
+def _mean_decay(x: Array) -> Array:
+    """(1 - exp(-x)) / x, to 1e-14. `expm1` would take as long as all the rest."""
+    series = 1 - x / 2 * (1 - x / 3 * (1 - x / 4 * (1 - x / 5 * (1 - x / 6))))
+    return jnp.where(x < 0.01, series, (1 - jnp.exp(-x)) / x)

@@ -46,6 +46,7 @@ class ReducedHistory(Reduction):
         np.ndarray, "directions+1+shifts equations"
     ]  # weights · [calm design, extras] · this is orthonormal.
     constant: Float[np.ndarray, " equations"]  # the direction of a preload
+    means: Float[np.ndarray, " directions+1+shifts+1"]  # weighted, of the calm design, the extras and the response
     preloaded: bool = False
 
     @property
@@ -66,31 +67,28 @@ class ReducedHistory(Reduction):
         parts = {name: outside @ getattr(self, name) for name in ("mixing", "columns", "target")}
         return dataclasses.replace(self, **parts, preloaded=True)
 
-    def predicted(
-        self, model: Model, point: Point, shift: np.ndarray, rows: slice = slice(None)
-    ) -> tuple[Float[np.ndarray, " used"], float]:
+    def predicted(self, model: Model, point: Point, shift: np.ndarray) -> tuple[Float[np.ndarray, " used"], float]:
         """The response with its preload, and that preload."""
-        rig, kernel = self.rig, self.rig.convolution.coordinates @ evaluate(model, point, self.kind, self.log_time)[0]
-        preload = float(self._means @ np.r_[-kernel, -shift, 1]) if self.preloaded else 0.0
-        offset = np.broadcast_to(rig.offset, len(self.weights))[rows]
-        return rig.design[rows] @ kernel + self.extras[rows, 1:] @ shift + offset + preload, preload
+        return self._completed(self.rig.design @ self._kernel(model, point), shift)
 
     def contradicted(self, model: Model, point: Point, shift: np.ndarray) -> bool:
         """Whether the first sample, taken at rest, shows that the preload only soaks up a misfit."""
         if not self.preloaded or not self._starts_at_rest:
             return False
-        ((response,), preload), first = self.predicted(model, point, shift, slice(1)), self.readings.y[0, 0]
-        return abs(response - first) > max(abs(response - preload - first), 5 * self._noise)
+        kernel, first = self._kernel(model, point), self.readings.y[0, 0] - np.ravel(self.rig.offset)[0]
+        missed = self.rig.design.first_row @ kernel + self.extras[0, 1:] @ shift - first
+        return abs(missed + self.means @ np.r_[-kernel, 0, -shift, 1]) > max(abs(missed), 5 * self._noise)
 
     def residuals(self, model: Model, point: Point, shift: np.ndarray) -> Residuals:
         responses, slopes = evaluate(model, point, self.kind, self.log_time)
-        (response, preload), kept = self.predicted(model, point, shift), self.readings.kept
-        slopes, directions = np.hstack([self.mixing @ slopes, self.columns]), self.rig.design.shape[1]
+        slopes, directions = np.hstack([self.mixing @ slopes, self.columns]), len(self.rig.convolution.coordinates)
         pull = (self.mixing @ responses + self.columns @ shift - self.target) @ slopes
-        slopes = self.to_basis @ slopes
-        slopes = self.weights[:, None] * (
-            self.rig.calm.design @ slopes[:directions] + self.extras @ slopes[directions:]
-        )
+        kernels, extras = np.split(self.to_basis @ slopes, [directions])
+        response, slopes = self.rig.with_slopes(self.rig.convolution.coordinates @ responses, kernels)
+        response, preload = self._completed(response, shift)
+        kept = slice(None) if self.readings.whole else self.readings.kept
+        slopes += self.extras @ extras
+        slopes *= self.weights[:, None]
         strength = math.sqrt(np.mean((self.weights * (response - preload))[kept] ** 2))
         errors, shared = self.weights * (response - self.readings.y[0]), None
         if self.loading.initial in ("offset", "length") and not self.rig.measure:
@@ -109,10 +107,12 @@ class ReducedHistory(Reduction):
         return [test._revised(model, *at) for test, *at in zip(tests, points, shifts, strict=True)]
 
     def _revised(self, model: Model, point: Point, shift: np.ndarray) -> "ReducedHistory":
-        slopes = self.rig.convolution.coordinates @ evaluate(model, point, self.kind, self.log_time)[1][:, model.free]
-        readings = self.readings.revised(
-            self.predicted(model, point, shift)[0][None], (self.rig.calm.design @ slopes)[None]
+        coordinates, (values, slopes) = (
+            self.rig.convolution.coordinates,
+            evaluate(model, point, self.kind, self.log_time),
         )
+        response, slopes = self.rig.with_slopes(coordinates @ values, coordinates @ slopes[:, model.free])
+        readings = self.readings.revised(self._completed(response, shift)[0][None], slopes[None])
         return self if readings is self.readings else _reduced(self.measurement, self.rig, readings, self.extras[:, 1:])
 
     def strained(
@@ -126,12 +126,13 @@ class ReducedHistory(Reduction):
         shifted = rig.calm.shifted(evaluate(*about, self.kind, self.log_time)[0]) if about else self.extras[:, :0]
         return _reduced(self.measurement, rig, self.readings, shifted, rough)
 
-    @functools.cached_property
-    def _means(self) -> np.ndarray:
-        shares = self.weights**2 / (self.weights @ self.weights)
-        return np.r_[
-            shares @ self.rig.design, shares @ self.extras[:, 1:], shares @ (self.readings.y[0] - self.rig.offset)
-        ]
+    def _kernel(self, model: Model, point: Point) -> Float[np.ndarray, " directions"]:
+        return self.rig.convolution.coordinates @ evaluate(model, point, self.kind, self.log_time)[0]
+
+    def _completed(self, convolved: np.ndarray, shift: np.ndarray) -> tuple[Float[np.ndarray, " used"], float]:
+        response = convolved + self.extras[:, 1:] @ shift + self.rig.offset
+        preload = float(np.average(self.readings.y[0] - response, weights=self.weights**2)) if self.preloaded else 0.0
+        return response + preload, preload
 
     @functools.cached_property
     def _starts_at_rest(self) -> bool:
@@ -191,9 +192,10 @@ def _reduced(
     weights = readings.kept / (1.0 if readings.sizes is None else readings.sizes[0])
     spread = math.sqrt(np.cov(response, aweights=weights**2, ddof=0))
     weights = weights / (spread * math.sqrt(np.mean(weights[readings.kept] ** 2)))
-    level, directions = math.sqrt(np.mean(rig.felt**2)), rig.design.shape[1]
+    level, directions = math.sqrt(np.mean(rig.felt**2)), len(convolution.coordinates)
     extras, response = np.column_stack([np.ones(len(response)), shifted]), response - rig.offset
-    root = triangle([rig.calm.design, extras, response], weights)
+    blocks = rig.calm.design.blocks()
+    root = triangle(np.column_stack([one, extras[rows], response[rows]]) * weights[rows, None] for rows, one in blocks)
     sizes = np.linalg.norm(root[:, :-1], axis=0) + 1e-300
     scales = np.append(np.ones(directions), sizes[:directions].max() / sizes[directions:])
     left, singular, right = np.linalg.svd(root[:, :-1] * scales, full_matrices=False)
@@ -218,6 +220,7 @@ def _reduced(
         log_level=np.full(len(convolution.log_time), log_level),
         covered=(float(np.quantile(np.diff(np.unique(loading.t)), 0.1)), longest),
         count=int(readings.kept.sum()),
+        means=root[:, directions] @ root / (weights @ weights),
         rig=rig,
         weights=weights,
         extras=extras,

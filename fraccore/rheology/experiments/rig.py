@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 
 from fraccore.inference.least_squares import triangle
 from fraccore.inference.parameters import Layout
-from fraccore.rheology.experiments.convolution import Convolution
+from fraccore.rheology.experiments.convolution import Convolution, Design
 from fraccore.rheology.experiments.loading import Loading
 from fraccore.rheology.experiments.programme import Corners, broken_line
 from fraccore.rheology.models.measures import AbstractMeasure
@@ -35,10 +35,8 @@ class Rig:
         return self.measure(values) if self.measure and self.loading.imposed == "strain" else values
 
     @functools.cached_property
-    def design(self) -> Float[np.ndarray, "used directions"]:
-        design = self.convolution.design(self.felt)
-        design = design if self.used.all() else design[self.used]
-        return design / self._bent[1][:, None] if self._bends_the_response else design
+    def design(self) -> Design:
+        return Design(self.convolution, self.felt, self.used, 1 / self._bent[1] if self._bends_the_response else None)
 
     @functools.cached_property
     def offset(self) -> Float[np.ndarray, " used"] | float:
@@ -67,11 +65,19 @@ class Rig:
             gain = gain * self.measure.slope(self.calm.loading.values)
         repeats = min(math.ceil(_PROBE_SAMPLES / len(self.used)), 16)
         probes = (broken_line(loading.t, rng.choice([-1.0, 1.0], len(self.used)), self.corners) for _ in range(repeats))
-        roots = [triangle([self.convolution.design(gain * probe)[self.used]], weights) for probe in probes]
+        designs = (Design(self.convolution, gain * probe, self.used, weights) for probe in probes)
+        roots = [triangle(block for _, block in design.blocks()) for design in designs]
         return np.concatenate(roots) / math.sqrt(repeats)
 
     def response(self, responses: np.ndarray) -> Float[np.ndarray, " used"]:
         return self.design @ (self.convolution.coordinates @ responses) + self.offset
+
+    def with_slopes(self, kernel: np.ndarray, kernels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The design times one kernel, and the calm design times several, in one pass if the designs are the same."""
+        if self.calm is not self:
+            return self.design @ kernel, self.calm.design @ kernels
+        both = self.design @ np.column_stack([kernel, kernels])
+        return both[:, 0], both[:, 1:]
 
     def shifted(self, responses: np.ndarray) -> Float[np.ndarray, "used shifts"]:
         """The slopes of the response in the coordinates of the measure."""

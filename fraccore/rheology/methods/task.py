@@ -75,7 +75,7 @@ class Task(AbstractProblem):
 
     @property
     def unknowns(self) -> int:
-        return np.count_nonzero(self.free) + sum([test.extra_parameters for test in self.tests])
+        return int(np.count_nonzero(self.free)) + sum([test.extra_parameters for test in self.tests])
 
     @functools.cached_property
     def metric(self) -> Float[np.ndarray, "*stack coordinates coordinates"]:
