@@ -21,6 +21,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _CORES = min(os.cpu_count() or 1, 8)  # More would only queue for the interpreter.
+_FEW = 4  # calls, which are not worth starting threads for
 _MOST_PROGRAMS = 150  # of about 7 MB each
 
 
@@ -52,16 +53,15 @@ def on_device(kind: str | None) -> Iterator[None]:
 
 def on_all_cores(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
     """As `map`, for calls that spend their time in compiled code. The first runs alone, since it may compile."""
-    yield from map(function, items[:1])
-    if len(items) > 1:
-        device = current_device()  # which each thread has for itself
+    alone, device = 1 if len(items) > _FEW else _FEW, jax.config.values["jax_default_device"]
 
-        def call(item: T) -> U:
-            with jax.default_device(device):
-                return function(item)
+    def call(item: T) -> U:
+        with jax.default_device(device):  # Each thread has its own.
+            return function(item)
 
-        with ThreadPoolExecutor(_CORES) as pool:
-            yield from pool.map(call, items[1:])
+    yield from map(function, items[:alone])
+    with ThreadPoolExecutor(_CORES) as pool:
+        yield from pool.map(call, items[alone:])
 
 
 @contextlib.contextmanager

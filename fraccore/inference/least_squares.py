@@ -85,9 +85,10 @@ def least_squares(
 
 def triangle(blocks: Iterable[Float[np.ndarray, "_ columns"]]) -> Float[np.ndarray, "_ columns"]:
     """R of a QR factorisation of a tall matrix that comes in blocks of rows, which stay in the processor's cache."""
-    return functools.reduce(
-        lambda root, block: np.linalg.qr(np.vstack([root.reshape(-1, block.shape[1]), block]), "r"), blocks, np.zeros(0)
-    )
+    root: Any = None
+    for block in blocks:
+        root = np.linalg.qr(block if root is None else np.vstack([root, block]), "r")
+    return root
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

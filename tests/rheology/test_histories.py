@@ -77,3 +77,16 @@ def test_the_published_recipe_lowers_its_loss_and_can_be_cancelled(gel):
     with pytest.raises(Cancelled):
         fit_rheology(gel.history(), method="pinn", recipe="published", monitor=monitor)
     assert losses[-1] < 0.9 * losses[0]
+
+
+def test_a_record_too_long_to_keep_its_design_gets_the_same_fit(gel, monkeypatch):
+    t, rng = np.linspace(0, 30, 3001), np.random.default_rng(0)
+    clean = np.array([gel.stress(t, t, strain := 0.03 * np.sin(t)), strain])
+    stress, strain = clean + 0.02 * clean.std(1, keepdims=True) * rng.standard_normal(clean.shape)
+    stress[1000:2100:3] = np.nan
+    data = {"time": t, "stress": stress + 40, "strain": strain}
+    kept = fit_rheology(data, model=GEL, imposed="strain")
+    monkeypatch.setattr("fraccore.rheology.experiments.convolution.HELD", 100)
+    streamed = fit_rheology(data, model=GEL, imposed="strain")
+    assert streamed.parameters["nu"].low == pytest.approx(kept.parameters["nu"].low, rel=1e-4)
+    np.testing.assert_allclose(streamed.fitted[0], kept.fitted[0], atol=1e-3)

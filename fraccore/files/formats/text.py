@@ -132,8 +132,7 @@ def rows_of(lines: Lines, separator: str, decimal: str) -> Iterator[list[str] | 
         return
     # The ends of a file, where titles and footers stand, are left out of the long stretches.
     cuts = [0, *range(_ENDS, len(lines) - _ENDS, _STRETCH), max(len(lines) - _ENDS, 0), len(lines)]
-    parsed, spans = functools.partial(_parsed, lines, separator, decimal), [*pairwise(cuts)]
-    stretches = on_all_cores(parsed, spans) if len(lines) > _STRETCH else map(parsed, spans)
+    stretches = on_all_cores(functools.partial(_parsed, lines, separator, decimal), [*pairwise(cuts)])
     for first, stop, numbers in chain.from_iterable(stretches):
         yield from (split(line, separator) for line in lines[first : stop if numbers is None else first + 2])
         if numbers is not None:

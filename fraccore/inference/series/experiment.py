@@ -142,7 +142,7 @@ class Problem(AbstractProblem):
         for index, one in enumerate(layout.entries):
             box[:, index] = list(map(one.coordinate, hypothesis.bounds.get(one.name, (one.low, one.high))))
         self.lower, self.upper = np.where(layout.mask(*hypothesis.free), box, layout.pack(hypothesis.starts[0]))
-        self.counts = [int(one.kept.sum()) for one in readings]
+        self.counts, self.places = [int(one.kept.sum()) for one in readings], np.arange(len(self.lower))
         self.program = Program(
             _Linearise(layout), len(self.lower), bucket(sum(len(one.nodes) for one in panels), _NODES)
         )

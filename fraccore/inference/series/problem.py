@@ -52,6 +52,7 @@ class AbstractProblem(abc.ABC):
     upper: Point  # Equal bounds hold a coordinate.
     counts: Sequence[int]  # of the readings in each series
     program: Program
+    places: Int[np.ndarray, " coordinates"]  # where the coordinates stand in the program's vector
     # The steps and the tolerance that tell which starts are worth finishing, how many are, and those that finish them.
     stages: ClassVar[tuple[tuple[int, float, int], ...]] = ((20, 1e-4, 2), (300, 1e-7, 1))
 
@@ -80,11 +81,6 @@ class AbstractProblem(abc.ABC):
     def weights(self) -> list[float]:
         """Each series counts equally, whatever its length, since its model's error does not fall with that."""
         return [(sum(self.counts) / len(self.counts) / count) ** 0.5 for count in self.counts]
-
-    @property
-    def places(self) -> Int[np.ndarray, " coordinates"]:
-        """Where the coordinates stand in the program's vector."""
-        return np.arange(len(self.lower))
 
     @abc.abstractmethod
     def arrays(self) -> Any:

@@ -67,7 +67,7 @@ class Readings:
         """As `screened`, for each series of a stack."""
         suspects = np.concatenate([*map(gross, np.split(y, cuts_of(parts), -1))], -1)
         usual = _EVEN * np.abs(y).max((1, 2), where=~suspects, initial=0) * (not relative)
-        knee, kept = usual.copy(), ~suspects.any(1)
+        knee, kept = usual.copy(), np.asarray(~suspects.any(1))
         # These are the lower half of a noise floor, or they are wild. A fit will tell.
         negative = (y <= 0) & kept[:, None] & relative
         for number in np.flatnonzero(negative.mean((1, 2)) > 0.1):

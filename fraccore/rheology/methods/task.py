@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
@@ -43,15 +43,15 @@ class Task(AbstractProblem):
     tests: tuple[Reduction, ...]
     measure: AbstractMeasure | None = None
     guesses: Sequence[Point] = ()  # for the network
+    centre: Float[np.ndarray, " shifts"] = field(init=False)
+    _layout: Layout | None = field(init=False)
 
     def __post_init__(self) -> None:
-        model, tests = self.model, self.tests
-        layout = Layout.of(self.measure) if self.measure and any(test.columns.size for test in tests) else None
-        forms = tuple([(int(test.kind[0]), len(test.kind)) for test in tests])
-        lower, upper, parameters, centre, places, program = _frame(model, layout, forms)
-        centre = layout.pack(self.measure) if layout and self.measure else centre
-        vars(self).update(name=model.name, counts=[test.count for test in tests], centre=centre, _layout=layout)
-        vars(self).update(lower=lower, upper=upper, parameters=parameters, program=program, _places=places)
+        measure, tests = self.measure, self.tests
+        layout = Layout.of(measure) if measure and any(test.columns.size for test in tests) else None
+        frame = _frame(self.model, layout, tuple([(int(test.kind[0]), len(test.kind)) for test in tests]))
+        centre = layout.pack(measure) if layout and measure else np.zeros(0)
+        vars(self).update(frame, counts=[test.count for test in tests], centre=centre, _layout=layout)
 
     @functools.cached_property
     def form(self) -> Hashable:
@@ -85,10 +85,6 @@ class Task(AbstractProblem):
         root[..., range(0, size, 2), range(1, size, 2)] = -middle
         root[..., :size, :size] = root[..., :size, :size] @ self.model.chart
         return root.mT @ root
-
-    @property
-    def places(self) -> np.ndarray:
-        return self._places
 
     @property
     def histories(self) -> list[ReducedHistory]:
@@ -157,16 +153,21 @@ class Task(AbstractProblem):
 
 
 @functools.lru_cache(256)
-def _frame(model: Model, layout: Layout | None, tests: tuple[tuple[int, int], ...]) -> tuple:
+def _frame(model: Model, layout: Layout | None, tests: tuple[tuple[int, int], ...]) -> dict[str, Any]:
     """What tasks have in common that differ only in their readings. Each test is its first response and its nodes."""
     (lower, upper), entries = (layout.box, layout.entries) if layout else (np.zeros((2, 0)), ())
     slots, (kinds, nodes) = len(model.kinds) if model.tailored else slots_for(model), np.array(tests).T
     linearise = _Linearise(bool(is_sweep(kinds).all()), model if model.tailored else None)
     shape = slots, bucket(nodes.sum(), ROWS), bool((kinds >= Response.MEAN_MODULUS).any())
     program = Program(linearise, 2 * slots + MOST_TERMS * bool(layout), shape, _LANES if model.tailored else 1)
-    places = np.append(np.arange(len(model.lower)), 2 * slots + np.arange(len(lower)))
-    box = np.append(model.lower, lower), np.append(model.upper, upper)
-    return *box, (*model.parameters, *entries), np.zeros(0), places, program
+    return {
+        "name": model.name,
+        "parameters": (*model.parameters, *entries),
+        "lower": np.append(model.lower, lower),
+        "upper": np.append(model.upper, upper),
+        "places": np.append(np.arange(len(model.lower)), 2 * slots + np.arange(len(lower))),
+        "program": program,
+    }
 
 
 @functools.lru_cache(64)

@@ -41,7 +41,7 @@ def is_sweep(kind: Any) -> Any:
 
 
 def respond(
-    joints: Int[Array, "joints 3"],
+    joints: Int[Array | np.ndarray, "joints 3"],
     elements: Float[Array, " 2*elements"],
     kind: Int[Array, " rows"],
     log_time: Float[Array, " rows"],
@@ -55,7 +55,7 @@ def respond(
     nodes = 1 if sweeps else len(_NODES)
     compliance = (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
     sweep, inverse = (True, False) if sweeps else (is_sweep(kind), compliance)
-    scan = functools.partial(jax.lax.scan, unroll=isinstance(joints, np.ndarray))
+    scan: Any = functools.partial(jax.lax.scan, unroll=isinstance(joints, np.ndarray))
     size, order, log_nodes = elements[0::2, None, None], elements[1::2, None, None], np.log(_NODES[:nodes, None])
     phases = jnp.where(sweep, jnp.exp(0.5j * np.pi * order), jnp.exp(order * log_nodes))
     moduli, fractions = scan(_join, jnp.exp(size - order * log_time) * phases, joints)
@@ -73,7 +73,7 @@ _respond = jax.jit(respond)
 
 @functools.partial(jax.jit, static_argnums=(0, 4))
 def _respond_to_stack(model: Model, elements: Array, kind: Array, log_time: Array, sweeps: bool) -> tuple:
-    return jax.vmap(lambda *block: respond(model.joints, *block, sweeps))(elements, kind, log_time)
+    return jax.vmap(functools.partial(respond, model.joints, sweeps=sweeps))(elements, kind, log_time)
 
 
 def evaluate(

@@ -15,7 +15,8 @@ def lines(separator, decimal):
 @pytest.mark.parametrize(
     ("separator", "decimal", "end", "encoding"), [(",", ".", "\n", "utf-8"), (";", ",", "\r\n", "utf-16")]
 )
-def test_a_long_file_gives_every_number_exactly_whatever_interrupts_it(separator, decimal, end, encoding):
+def test_a_long_file_gives_every_number_exactly_whatever_interrupts_it(separator, decimal, end, encoding, monkeypatch):
+    monkeypatch.setattr("fraccore.files.formats.text._STRETCH", 5000)  # so that there are enough for the threads
     values, rows = lines(separator, decimal)
     for row, cell in ((5000, ""), (20_000, "n/a")):
         rows[row], values[row, 2] = rows[row].rpartition(separator)[0] + separator + cell, np.nan
