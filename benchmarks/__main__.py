@@ -10,6 +10,7 @@ BENCHMARKS = {
     "peers": "fraccore beside other tools, with accuracy next to time (the default)",
     "scaling": "how time and memory grow with the data, for each job and for batches",
     "fields": "diffusion fields beside an earlier version, and the first command ever",
+    "features": "each feature through Python, the command line and the page, at a usual size and ten times it",
     "curves": "whole fits of the transport curves and profiles, with all their rivals",
     "reading": "the time and memory of reading files, beside pandas",
     "diffusion-noise": "errors in D and alpha against noise for both methods: the PINN paper's figure 2",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import duration, heading, in_a_new_process, megabytes, row
+from benchmarks.measuring import duration, heading, in_a_new_process, megabytes, row, timed
 from fraccore.files import read_field, read_measurement
 
 SIZES = (100_000, 1_000_000)
@@ -72,7 +72,7 @@ CASES: dict[str, tuple[Callable[[Path, int], None], Callable, tuple[int, ...], d
 
 
 def run(options: argparse.Namespace) -> None:
-    heading("file", "size", "on disk", "memory", "time", "pandas.read_csv", "ratio")
+    heading("file", "size", "on disk", "memory", "time", "pandas.read_csv", "ratio", "in CPU time")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "file"
         for name, (write, read, sizes, told) in CASES.items():
@@ -83,16 +83,16 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _measure(read: Callable, path: Path, told: dict[str, Any] | None) -> tuple[str, ...]:
-    """The times are the least of two, in CPU seconds."""
+    """The times are the least of three."""
     before = megabytes()
-    ours, memory = min(_seconds(read, path) for _ in range(2)), f"{megabytes() - before:.0f} MB"
+    ours, memory = np.min([_seconds(read, path) for _ in range(3)], 0), f"{megabytes() - before:.0f} MB"
     if told is None:
-        return memory, duration(ours), "", ""
-    theirs = min(_seconds(pd.read_csv, path, **told) for _ in range(2))
-    return memory, duration(ours), duration(theirs), f"{ours / theirs:.1f}"
+        return memory, duration(ours[0]), "", "", ""
+    theirs = np.min([_seconds(pd.read_csv, path, **told) for _ in range(3)], 0)
+    return memory, duration(ours[0]), duration(theirs[0]), *(f"{ratio:.1f}" for ratio in ours / theirs)
 
 
-def _seconds(read: Callable, path: Path, **keywords: Any) -> float:
+def _seconds(read: Callable, path: Path, **keywords: Any) -> tuple[float, float]:
+    """On the clock, and of all the cores together."""
     began = time.process_time()
-    read(path, **keywords)
-    return time.process_time() - began
+    return timed(read, path, **keywords)[1], time.process_time() - began

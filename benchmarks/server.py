@@ -106,17 +106,22 @@ def _with_upload(browser: Any, address: str, upload: Upload) -> Any:
     return page
 
 
+def _hosted() -> contextlib.AbstractContextManager[tuple[str, int]]:
+    """It also fits the samples in the background."""
+    flags = ["--server.headless=true", "--server.address=127.0.0.1", "--server.port={port}"]
+    return serving(["-m", "streamlit", "run", str(app_folder() / "app.py"), *flags])
+
+
 @contextlib.contextmanager
-def _hosted() -> Iterator[tuple[str, int]]:
-    """A server with an empty cache, so that it also fits the samples in the background."""
+def serving(arguments: list[str], where: Path | None = None) -> Iterator[tuple[str, int]]:
+    """The address and the process of a server with an empty cache, which Python starts with these arguments."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    flags = ["--server.headless=true", "--server.address=127.0.0.1", f"--server.port={port}"]
-    command = [sys.executable, "-m", "streamlit", "run", str(app_folder() / "app.py"), *flags]
+    command = [sys.executable, *(word.format(port=port) for word in arguments)]
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"FRACCORE_CACHE_DIR": folder, "JAX_COMPILATION_CACHE_DIR": ""}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(command, cwd=where, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
                 next(line for line in server.stdout or () if "URL" in line)
                 yield f"http://127.0.0.1:{port}", server.pid

@@ -10,8 +10,6 @@ from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
 from fraccore.data import FraccoreError
 from fraccore.data.errors import require_choice
 from fraccore.files.formats import arrays, reptate, text
@@ -20,9 +18,10 @@ from fraccore.files.formats.cxtfit import cxtfit_table
 from fraccore.files.formats.folders import folder_arrays, is_image
 from fraccore.files.formats.frames import frame_table, labelled_arrays
 from fraccore.files.formats.images import tiff_arrays
+from fraccore.files.formats.rows import rows_of
 from fraccore.files.formats.workbook import sheets_of
 from fraccore.files.limits import MAX_BYTES, MAX_COLUMNS, require_at_most
-from fraccore.files.tables.cells import Cell, decimal_mark
+from fraccore.files.tables.cells import Cell, Stretch, decimal_mark
 from fraccore.files.tables.finder import find_tables
 from fraccore.files.tables.names import familiarity, split_heading
 from fraccore.files.tables.table import Column, Table, no_table
@@ -107,11 +106,11 @@ def _text(upload: Upload, mark: str | None) -> Contents:
     text.require_whole(lines, separator)
     # Semicolons come from spreadsheets in whose languages a point groups thousands.
     mark = mark or decimal_mark((text.split(line, separator) for line in sample), ".," if separator == ";" else ",")
-    rows = text.rows_of(lines, separator, mark)
+    rows = rows_of(lines, separator, mark)
     return Contents("text", tuple(_tables(list(rows) if len(lines) <= _MOST_SIDEWAYS_ROWS else rows, mark)))
 
 
-def _tables(rows: Iterable[Sequence[Cell] | np.ndarray], mark: str) -> list[Table]:
+def _tables(rows: Iterable[Sequence[Cell] | Stretch], mark: str) -> list[Table]:
     if isinstance(rows, list) and len(rows) <= _MOST_SIDEWAYS_ROWS:
         long = [row for row in rows if sum(cell != "" for cell in row) > 3]
         names = {row[0] for row in long if isinstance(row[0], str) and familiarity(row[0]) == 2}

@@ -54,7 +54,7 @@ class NextTest(AbstractRehearsal):
 
     def fitted(self, truth: Material, proposal: Proposal, rng: np.random.Generator) -> RheologyResult:
         x = np.geomspace(proposal.low, proposal.high, proposal.readings)
-        clean = np.column_stack([truth.curve(kind, x).value for kind in responses_of(proposal.test)])
+        clean = np.column_stack([truth.values(kind, x) for kind in responses_of(proposal.test)])
         y = clean + self._noise(proposal.test, clean) * rng.standard_normal(clean.shape)
         same: dict[str, Any] = {"deformation": self.first.deformation, "recoverable": self.first.recoverable}
         return fit_rheology([*self.data, Measurement(proposal.test, x, y, **same)], **self.settings)

@@ -33,7 +33,7 @@ FIELD = {"t": np.arange(20.0), "x": np.arange(30.0), "u": np.random.default_rng(
         (b"time,modulus\n1,5\n2,5\n3,5\n", "constant"),
         (b"time,modulus\n1,5\n2,-4\n3,0\n", "not positive"),
         (b"time,G',G''\n1,5,2\n2,6,2\n3,7,3\n", "frequency"),
-        (b"1,2\n" * (limits.MAX_ROWS + 1), "rows, over the limit"),
+        (b"1,2\n" * (limits.MAX_ROWS + 1), "rows or more, over the limit"),
         (b"1," * (limits.MAX_COLUMNS + 1), "columns, over the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

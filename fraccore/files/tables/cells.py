@@ -4,8 +4,11 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
 
 from fraccore.data import Ambiguous
 from fraccore.data.units import meanings
@@ -23,6 +26,13 @@ _DIGITS = {
     ".": re.compile(r"([1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|\d*)(\.\d*)?"),
     ",": re.compile(r"([1-9]\d{0,2}([.' ])\d{3}(\2\d{3})*|\d*)(,\d*)?"),
 }
+
+
+class Stretch(NamedTuple):
+    """Many rows at once, each like the two before it."""
+
+    numbers: Float[np.ndarray, "rows columns"]
+    texts: Mapping[int, list[str]]  # of the columns that hold labels
 
 
 class Quantity(float):

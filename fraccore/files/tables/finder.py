@@ -17,7 +17,7 @@ import numpy as np
 from fraccore.data import FraccoreError
 from fraccore.data.units import meanings
 from fraccore.files.limits import MAX_BLOCKS, MAX_CELLS, require_at_most
-from fraccore.files.tables.cells import Cell, Date, Quantity, Span, parse, parse_row
+from fraccore.files.tables.cells import Cell, Date, Quantity, Span, Stretch, parse, parse_row
 from fraccore.files.tables.clocks import CLOCK, elapsed, in_one_order
 from fraccore.files.tables.header import Header, Line, caption_of, facts_of, find_header, is_comment, title_of
 from fraccore.files.tables.names import FIELD, familiarity, split_heading, suits
@@ -27,8 +27,7 @@ _PREAMBLE_LINES = 500
 _EITHER_ORDER = "has dates that may have the day or the month first: write them year first, as in 2024-01-31"
 
 
-def find_tables(rows: Iterable[Sequence[Cell] | np.ndarray], decimal: str) -> list[Table]:
-    """A matrix among the rows stands for more rows like the two before it."""
+def find_tables(rows: Iterable[Sequence[Cell] | Stretch], decimal: str) -> list[Table]:
     tables: list[Table] = []
     facts: dict[str, str] = {}
     for run in _runs(rows, decimal):
@@ -39,14 +38,14 @@ def find_tables(rows: Iterable[Sequence[Cell] | np.ndarray], decimal: str) -> li
     return tables
 
 
-def _runs(rows: Iterable[Sequence[Cell] | np.ndarray], decimal: str) -> Iterator["_Run"]:
+def _runs(rows: Iterable[Sequence[Cell] | Stretch], decimal: str) -> Iterator["_Run"]:
     run: Any = None
     parted, line = False, 0
     above: deque[Line] = deque(maxlen=_PREAMBLE_LINES)
     for cells in rows:
-        if isinstance(cells, np.ndarray):
+        if isinstance(cells, Stretch):
             run.extend(cells)
-            line += len(cells)
+            line += len(cells.numbers)
             continue
         values, line = parse_row(cells, decimal), line + 1
         plain = set(map(type, values)) == {float}
@@ -163,8 +162,10 @@ class _Run:
         self.widths.append(len(values))
         self.line_numbers.append(line)
 
-    def extend(self, rows: np.ndarray) -> None:
-        self.stretches[self.count], self.count = rows, self.count + len(rows)
+    def extend(self, rows: Stretch) -> None:
+        for at, texts in rows.texts.items():
+            self.texts[at] += [""] * (self.count - len(self.texts[at])) + texts
+        self.stretches[self.count], self.count = rows.numbers, self.count + len(rows.numbers)
 
     def table(self, facts: Mapping[str, str]) -> Table | None:
         matrix = self._matrix()

@@ -16,7 +16,7 @@ def lines(separator, decimal):
     ("separator", "decimal", "end", "encoding"), [(",", ".", "\n", "utf-8"), (";", ",", "\r\n", "utf-16")]
 )
 def test_a_long_file_gives_every_number_exactly_whatever_interrupts_it(separator, decimal, end, encoding, monkeypatch):
-    monkeypatch.setattr("fraccore.files.formats.text._STRETCH", 5000)  # so that there are enough for the threads
+    monkeypatch.setattr("fraccore.files.formats.rows._STRETCH", 5000)  # so that there are enough for the threads
     values, rows = lines(separator, decimal)
     for row, cell in ((5000, ""), (20_000, "n/a")):
         rows[row], values[row, 2] = rows[row].rpartition(separator)[0] + separator + cell, np.nan
@@ -32,3 +32,21 @@ def test_a_fault_far_down_a_long_file_is_given_its_line():
     rows[25_000] += ",5"
     with pytest.raises(FraccoreError, match="Line 25002 "):
         open_file(Upload("long.csv", "\n".join(["time,stress,strain", *rows]).encode()))
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "   "])
+def test_labels_and_spaces_are_read_in_bulk_as_they_are_line_by_line(separator, monkeypatch):
+    rows = [row.replace(",", separator) for row in lines(",", ".")[1]]
+    names = ["time", "stress", "strain"]
+    if separator.strip(" "):
+        statuses = np.repeat(["ramp", " hold ", "", "n/a", "7", "end"], [9000, 9000, 10, 10, 10, len(rows) - 18_030])
+        rows, names = [f"{row}{separator}{one}" for row, one in zip(rows, statuses, strict=True)], [*names, "status"]
+    rows[15_000:15_000] = ["", "Second specimen", separator.join(names)]
+    upload = Upload("long.txt", "\n".join([separator.join(names), *rows]).encode())
+    bulk = open_file(upload).tables
+    monkeypatch.setattr("fraccore.files.formats.rows._SHORTEST", 10**9)
+    for first, second in zip(bulk, open_file(upload).tables, strict=True):
+        for one, other in zip(first.columns, second.columns, strict=True):
+            np.testing.assert_array_equal(one.values, other.values)
+            np.testing.assert_array_equal(one.texts, other.texts)
+    assert [len(table) for table in bulk] == [15_000, len(rows) - 15_003]
