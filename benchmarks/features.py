@@ -12,17 +12,17 @@ import subprocess
 import sys
 import tempfile
 import urllib.parse
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import fraccore
-from benchmarks.enlarging import enlarged
+from benchmarks.enlarging import bleached_cell, enlarged
 from benchmarks.measuring import duration, heading, in_a_new_process, row, timed
 from benchmarks.server import serving
 from fraccore.export.reproduce import options_of
 from fraccore.jobs import JOBS, fit_file
-from fraccore.samples import samples
+from fraccore.samples import Sample, samples
 from fraccore.ui.form import to_link
 
 
@@ -32,6 +32,7 @@ class Feature(NamedTuple):
     axis: int = 0  # the column of a table along which it is enlarged
     settings: Mapping[str, Any] = {}
     then: str = ""  # "advice", "exports" or "groups", for which it is the specimens that grow tenfold
+    enlarged: Callable[[Sample, int, int, int], bytes] = enlarged
 
 
 FEATURES = {
@@ -51,7 +52,7 @@ FEATURES = {
     "a spreading spot": Feature("diffusion", "spreading-spot.npz"),
     "growth": Feature("diffusion", "closing-wound.csv", 1),
     "two layers": Feature("diffusion", "two-layers.csv", 1),
-    "a recovery stack": Feature("diffusion", "bleached-cell.npz"),
+    "a recovery stack": Feature("diffusion", "bleached-cell.npz", enlarged=bleached_cell),
     "an equation": Feature("discover", "steepening.npz"),
     "a coefficient that varies": Feature("discover", "channel.npz"),
     "coupled fields": Feature("discover", "patches.npz"),
@@ -89,7 +90,7 @@ def _written(feature: Feature, factor: int, folder: Path) -> tuple[list[list[Pat
     both = [[folder / f"{'ab'[n % 2]}_{turn}{n}{Path(sample.file).suffix}" for n in range(count)] for turn in (1, 2)]
     folder.mkdir()
     for seed, path in enumerate(path for paths in both for path in paths):
-        path.write_bytes(enlarged(sample, factor, feature.axis, seed))
+        path.write_bytes(feature.enlarged(sample, factor, feature.axis, seed))
     for job, named in JOBS.items():
         names = [paths[0].name for paths in both if job == feature.job]
         own = [dataclasses.replace(sample, file=name, title=name, noise=None) for name in names]
