@@ -42,9 +42,9 @@ def _parsed(lines: Lines, separator: str, decimal: str, span: tuple[int, int]) -
     (first, stop), middle = span, sum(span) // 2
     if stop - first < _SHORTEST:
         return [(first, stop, None)]
-    text, cells = lines.stretch(first, stop), parse_row(split(lines[first], separator), decimal)
+    text, like = lines.stretch(first, stop), parse_row(split(lines[first], separator), decimal)
     with contextlib.suppress(ValueError):  # as pyarrow's errors are
-        numbers, texts = _aligned(text, decimal) if separator == ALIGNED else _delimited(text, cells, separator, decimal)
+        numbers, texts = _aligned(text, decimal) if separator == ALIGNED else _delimited(text, like, separator, decimal)
         # A row that begins with text may be a heading, and one with no number is a gap.
         if len(numbers) == stop - first and 0 not in texts and not np.isnan(numbers).all(1).any():
             return [(first, stop, Stretch(numbers[2:], {at: column[2:] for at, column in texts.items()}))]
