@@ -5,7 +5,7 @@ import functools
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import fraccore
 from benchmarks.measuring import duration, heading, rms, row
 from fraccore.jobs import JOBS, fit_file
 from fraccore.samples import samples
+from sample_data.make_diffusion import WOUND_NOISE, noisy, wound_field
 
 _SIMULATIONS = 30
 _STUDIES = 60
@@ -31,14 +32,7 @@ _SAMPLED = (
     "frap-curve.csv",
     "stream-tracer.csv",
 )
-_TRAINED = (
-    "spreading-spot.npz",
-    "gel-uptake.csv",
-    "photobleaching.npz",
-    "closing-wound.csv",
-    "gel-bead.csv",
-    "scattered-probes.csv",
-)
+_WOUNDS = 8
 _PRIORS = {"kappa": (1e4, 1e5), "eta": (0.5, 5.0), "nu": (0.35, 0.75)}
 
 
@@ -50,6 +44,7 @@ def run(options: argparse.Namespace) -> None:
         "fields": _fields,
         "groups": _groups,
         "networks": _networks,
+        "wounds": _wounds,
     }.items():
         if options.only in name:
             work(options)
@@ -164,20 +159,31 @@ def _groups(options: argparse.Namespace) -> None:
 
 
 def _networks(options: argparse.Namespace) -> None:
-    """The error of D is that of D T^α, as an RMS over the concentrations that the data cover."""
     heading("sample", "true α", *(f"{what}, {how}" for how in ("default", "published", "direct") for what in "αD"))
-    for sample in (one for one in samples("diffusion") if one.file in _TRAINED):
-        settings, truth, cells = {**sample.settings, "method": "pinn"}, sample.truth, []
+    for sample in (one for one in samples("diffusion") if "experiment" not in one.settings):
+        settings = {**sample.settings, "method": "pinn"}
         fits: list[Any] = [
             fit_file("diffusion", sample.upload(), {}, settings | {"recipe": one}) for one in ("fast", "published")
         ]
-        for fit in (*fits, fits[0].direct):
-            alpha, curve = fit.parameters["alpha"].value, fit.diffusivity
-            true = np.interp(curve.x, *truth["diffusivity"].values()) * np.ptp(fit.solution.mesh) ** (
-                truth["alpha"] - alpha
-            )
-            cells += [f"{alpha:.3f}", f"{100 * rms(curve.value / true - 1):.1f} %"]
-        row(sample.file, truth["alpha"], *cells)
+        pairs = (_errors(fit, sample.truth) for fit in (*fits, fits[0].direct))
+        row(sample.file, sample.truth["alpha"], *(cell for a, d in pairs for cell in (f"{a:.3f}", f"{100 * d:.1f} %")))
+
+
+def _wounds(options: argparse.Namespace) -> None:
+    """The closing wound under other draws of its noise, which show how closely its readings can tell D."""
+    (t, x, clean), truth = wound_field(), next(one.truth for one in samples("diffusion") if "wound" in one.file)
+    heading("draw", "α, PINN", "D, PINN", "α, direct", "D, direct")
+    for seed in range(1, _WOUNDS + 1):
+        fit = fraccore.fit_diffusion({"t": t, "x": x, "c": noisy(clean, WOUND_NOISE, seed)}, method="pinn")
+        pairs = (_errors(each, truth) for each in (fit, fit.direct))
+        row(seed, *(cell for a, d in pairs for cell in (f"{a:.3f}", f"{100 * d:.1f} %")))
+
+
+def _errors(fit: Any, truth: Mapping[str, Any]) -> tuple[float, float]:
+    """α, and the error of D T^α as an RMS over the concentrations that the data cover."""
+    alpha, curve = fit.parameters["alpha"].value, fit.diffusivity
+    true = np.interp(curve.x, *truth["diffusivity"].values()) * np.ptp(fit.solution.mesh) ** (truth["alpha"] - alpha)
+    return alpha, rms(curve.value / true - 1)
 
 
 def _within(ends: np.ndarray, rng: np.random.Generator) -> float:

@@ -14,6 +14,7 @@ from fraccore.diffusion import solve_diffusion
 from sample_data import make_transport
 
 FOLDER = Path(__file__).parent
+WOUND_NOISE = 0.04
 
 
 def cells(count: int, length: float) -> np.ndarray:
@@ -24,8 +25,8 @@ def solved(first: np.ndarray, t: np.ndarray, space: list[np.ndarray], **model: A
     return np.asarray(solve_diffusion(first, t, space, steps=1000, **model))
 
 
-def noisy(values: np.ndarray, level: float) -> np.ndarray:
-    return values + level * values.std() * np.random.default_rng(0).standard_normal(values.shape)
+def noisy(values: np.ndarray, level: float, seed: int = 0) -> np.ndarray:
+    return values + level * values.std() * np.random.default_rng(seed).standard_normal(values.shape)
 
 
 def tabulated(law: Callable, top: float) -> dict[str, list[float]]:
@@ -86,12 +87,17 @@ def bleaching() -> dict:
     }
 
 
-def wound() -> dict:
+def wound_field() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     t, x = np.linspace(0, 48, 9), cells(50, 2000)
     first = 400 * (2 - np.tanh((x - 650) / 50) + np.tanh((x - 1350) / 50))
     c = solved(first, t, [x], alpha=1.0, diffusivity=900.0, reaction=lambda c: 0.05 * c * (1 - c / 1800))
+    return t, x, c
+
+
+def wound() -> dict:
+    t, x, c = wound_field()
     return {
-        "file": tidy("closing-wound.csv", ["time (h)", "x (µm)", "c (1/mm²)"], t, x[:, None], noisy(c, 0.04)),
+        "file": tidy("closing-wound.csv", ["time (h)", "x (µm)", "c (1/mm²)"], t, x[:, None], noisy(c, WOUND_NOISE)),
         "title": "A closing wound",
         "description": "Cells crawl into a scratch and multiply (Fisher-KPP), counted with 4 % noise.",
         "truth": {"alpha": 1, "D": 900, "rate": 0.05, "capacity": 1800, "diffusivity": tabulated(lambda c: 900, 1800)},

@@ -14,6 +14,7 @@ from fraccore.charts.training import trace_figure
 from fraccore.data import Curve, Field
 from fraccore.diffusion import DiffusionResult, NoiseStudy, Prediction
 from fraccore.diffusion.curves.result import TransportResult
+from fraccore.diffusion.physics.laws import Layers
 from fraccore.diffusion.study import converted
 from fraccore.typeset.names import method_title
 from fraccore.typeset.numbers import number
@@ -41,13 +42,17 @@ def answers(result: DiffusionResult) -> dict[str, DiffusionResult]:
 def diffusivity_chart(fits: Mapping[str, DiffusionResult], truth: Mapping[str, Any] | None = None) -> alt.LayerChart:
     """D(c) with its band. D's unit contains α, so the curves are brought to the first's by the record's duration."""
     first = next(iter(fits.values()))
-    if len(fits) == 1 and "D_beyond" in first.parameters:
-        return _layers_chart(first)
     curve, order, duration = first.diffusivity, first.parameters["alpha"].value, np.ptp(first.solution.mesh)
+    layered = all("D_beyond" in fit.parameters for fit in fits.values())
     curves = {
-        name: converted(fit.diffusivity, duration ** (fit.parameters["alpha"].value - order))
+        name: converted(
+            _across_layers(fit) if layered else fit.diffusivity, duration ** (fit.parameters["alpha"].value - order)
+        )
         for name, fit in fits.items()
     }
+    if layered:
+        across, up = axis("x", _axis_titles(first)[0], padding=0), _diffusivity_axes(list(curves.values()))[1]
+        return banded_lines(curves, across, up).properties(height=300)
     if truth and "diffusivity" in truth:
         true = np.interp(curve.x, truth["diffusivity"]["c"], truth["diffusivity"]["D"])
         curves[_TRUTH] = converted(Curve(curve.x, true, true, true), duration ** (truth["alpha"] - order))
@@ -55,18 +60,16 @@ def diffusivity_chart(fits: Mapping[str, DiffusionResult], truth: Mapping[str, A
     return banded_lines(curves, *_diffusivity_axes(list(curves.values())), key).properties(height=300)
 
 
-def _layers_chart(result: DiffusionResult) -> alt.LayerChart:
+def _across_layers(result: DiffusionResult) -> Curve:
     """In two layers, D depends on the place and not on c."""
     found, (left, right) = result.parameters, result.solution.space[0][[0, -1]]
     x = np.linspace(left, right, 200)
-    beyond = (1 + np.tanh((x - found["interface"].value) / found["width"].value / 2)) / 2
+    beyond = Layers(found["interface"].value, found["width"].value).beyond(x, np)
     value, low, high = (
         getattr(found["D"], part) ** (1 - beyond) * getattr(found["D_beyond"], part) ** beyond
         for part in ("value", "low", "high")
     )
-    curve = Curve(x, value, low, high, unit=found["D"].unit)
-    across, up = axis("x", _axis_titles(result)[0], padding=0), _diffusivity_axes([curve])[1]
-    return banded_lines({"D": curve}, across, up).properties(height=300)
+    return Curve(x, value, low, high, unit=found["D"].unit)
 
 
 def contours(result: DiffusionResult, frame: int, depth: int | None = None) -> dict[str, alt.LayerChart]:

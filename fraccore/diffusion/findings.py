@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fraccore.data.findings import Finding, percent
-from fraccore.diffusion.wording import OMISSIONS
+from fraccore.data.findings import Finding, listed, percent
+from fraccore.diffusion.wording import EFFECTS, OMISSIONS
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,22 @@ class Borrowed(Finding):
             return "No direct fit was made, so the values have no intervals, and no rival explanation was tried."
         start = " Training took its first size of D and its scale of time from that fit." * self.start
         return f"The intervals, the test of the rivals and any imaging effects come from a direct fit.{start}"
+
+
+@dataclass(frozen=True)
+class Adopted(Finding):
+    """What a direct fit decided of the networks' equation."""
+
+    terms: tuple[str, ...]
+    started: bool  # whether those terms began at that fit's values
+    constant: bool
+    walls: bool
+
+    def __str__(self) -> str:
+        parts = [f"the need for {EFFECTS[name]}" for name in self.terms]
+        parts += ["a D that does not depend on c"] * self.constant + ["which edges are closed"] * self.walls
+        start = " The added terms began at that fit's values." * (self.started and bool(self.terms))
+        return f"The direct fit also gave the networks' equation its form: {listed(parts, 6)}.{start}"
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,10 @@ def fit_diffusion(data: Field | Scattered | Trace | Mapping[str, Any], settings:
         raise FraccoreError(
             f"The {idle[0]} setting has no meaning for a field: choose the experiment, or leave it out."
         )
-    if settings.method == "direct" and settings.given().keys() & {"recipe", "steps", "direct"}:
+    if settings.method == "direct" and settings.given().keys() & {"recipe", "steps", "term", "direct"}:
         raise FraccoreError(
-            "Only the pinn method has a recipe, steps or a direct fit to do without: choose it, or leave them out."
+            "Only the pinn method has a recipe, steps, named terms or a direct fit to do without: choose it, or leave "
+            "them out."
         )
     return _fit_field(data if isinstance(data, Scattered) and settings.method == "pinn" else Field.of(data), settings)
 
@@ -65,6 +66,7 @@ def _fit_field(whole: Field | Scattered, settings: DiffusionSettings) -> Diffusi
         settings.geometry or "slab",
         recovery=specimen is not None,
         may_start_at_zero=began.reason == "first" and specimen is None and 0 < 2 * began.time <= chosen.t[-1],
+        terms=frozenset(settings.term or ()),
     )
     if isinstance(chosen, Field) and settings.method == "direct":
         result = fit_direct(

@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Float
 from fraccore.data import Field, FraccoreError
 from fraccore.data.arrays import frozen_numbers
 from fraccore.diffusion.anomaly import LOWEST_ORDER
+from fraccore.diffusion.medium import medium_of
 from fraccore.diffusion.physics import laws
 from fraccore.diffusion.physics.forward import Box
 from fraccore.diffusion.physics.grid import sides, wall_values
@@ -119,6 +120,7 @@ class _Predictor:
             if not np.array_equal(*pair):
                 yield [self.values | {name: end} for end in pair]
 
+    @np.errstate(invalid="ignore", divide="ignore")  # The end of an interval may be 0, or unbounded.
     def frames(
         self, values: Mapping[str, Any], t: np.ndarray | None = None, opened: Any = ("held", "unknown")
     ) -> np.ndarray:
@@ -142,24 +144,13 @@ class _Predictor:
         record, x, reaction = np.ptp(self.solution.mesh), self.result.diffusivity.x, self.result.reaction
         unit = record ** self.values["alpha"] * (duration / record) ** values["alpha"]
         table = np.interp(x[0] + np.ptp(x) * laws.NODES, x, values["curve"])
-        terms: dict[str, Any] = {}
+        terms = medium_of(self.solution, values, unit, np.mean(values["curve"]))
         if share := values.get("bound", values.get("immobile")):
             terms["binding"] = laws.Binding(min(share, 0.99), values.get("release", 0.0) * duration)
         if reaction == "linear":
             terms["reaction"] = laws.Reaction(decay=unit * values["rate"], level=values["capacity"])
         if reaction == "logistic":
             terms["reaction"] = laws.Reaction(growth=unit * values["rate"], crowding=1 / values["capacity"])
-        if "velocity_x" in values:
-            terms["drift"] = laws.Drift(unit * np.array([values.get(f"velocity_{axis}", 0.0) for axis in "xyz"]))
-        if self.solution.tensor is not None:
-            power = np.log(values["anisotropy"]) / np.log(self.values["anisotropy"])
-            terms["anisotropy"] = laws.Anisotropy.of(self.solution.tensor, power)
-        if "partition" in values:
-            first, extent = self.solution.space[0][0], np.ptp(self.solution.space[0])
-            place, width = (values["interface"] - first) / extent, values["width"] / extent
-            terms["layers"] = laws.Layers(
-                place, width, values["D_beyond"] / np.mean(values["curve"]), values["partition"]
-            )
         transport = Transport(laws.Table.of(unit * table, x[0], x[-1]), max(values["alpha"], LOWEST_ORDER), **terms)
         return jax.tree.map(lambda leaf: np.asarray(leaf, float), transport)
 

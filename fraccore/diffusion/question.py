@@ -9,6 +9,7 @@ from fraccore.data.errors import require_choice
 from fraccore.diffusion.anomaly import LOWEST_ORDER
 from fraccore.diffusion.physics.grid import sides
 
+REACTIONS = ("linear", "logistic")
 _RANGES = {  # what may be held, and at which values
     "alpha": (lambda value: LOWEST_ORDER <= value <= 1, f"from {LOWEST_ORDER} to 1"),
     "D": (lambda value: value > 0, "above 0"),
@@ -30,6 +31,7 @@ class Question:
     geometry: str = "slab"
     recovery: bool = False
     may_start_at_zero: bool = False  # as well as at the first frame
+    terms: frozenset[str] = frozenset()  # of drift, anisotropy and layers, those that networks are to learn
 
     def __post_init__(self) -> None:
         for name, value in self.held.items():
@@ -45,7 +47,7 @@ class Question:
     @property
     def constant(self) -> bool:
         """A bleach changes the label and not the medium, so its recovery is linear."""
-        return self.diffusivity == "constant" or "D" in self.held or self.recovery
+        return self.diffusivity == "constant" or "D" in self.held or self.recovery or "layers" in self.terms
 
     def open_walls(self, dimensions: int) -> tuple[set[str], set[str]]:
         """The walls that are known to be open, and those that may be."""

@@ -10,7 +10,10 @@ from fraccore.data import Curve, Field, Result, Scattered
 from fraccore.data.estimate import finite_or_none
 from fraccore.data.field import AXES
 from fraccore.diffusion import wording
+from fraccore.diffusion.findings import Adopted
 from fraccore.diffusion.verdict import Verdict
+
+SIZES = frozenset({"D", "D_beyond", "width", "partition", "anisotropy"})  # the parameters that are known to a factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,7 @@ class DiffusionResult(Result):
         return wording.latex(self)
 
     def methods(self) -> str:
-        return wording.methods(self)
+        return " ".join([wording.methods(self), *(str(note) for note in self.notes if isinstance(note, Adopted))])
 
     def details(self) -> dict[str, Any]:
         verdict = self.verdict

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fraccore.data.notations import Choice, Flag, Named, Number, Span, Text, Whole
+from fraccore.data.notations import Choice, Flag, Many, Named, Number, Span, Text, Whole
 from fraccore.data.papers import PAPERS
 from fraccore.data.posterior import posterior_setting, prior_setting
 from fraccore.data.settings import FitSettings, OnPage, Window, chosen, setting
@@ -156,6 +156,13 @@ class DiffusionSettings(FitSettings):
         "Check against a direct fit",
         "A direct fit gives the PINN its intervals and its test of the rivals. Without one it gives values alone.",
         True,
+        when=_TRAINED,
+    )
+    term: Sequence[str] | None = setting(
+        Many(Choice(("drift", "anisotropy", "layers"))),
+        "Terms to learn",
+        "Any of drift, anisotropy and layers. The PINN learns these, besides those that a direct fit finds.",
+        example="none",
         when=_TRAINED,
     )
     seed: int = setting(Whole(), "Seed", "For the chains, the networks' first weights and the batches.", 0)

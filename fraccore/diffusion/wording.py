@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from fraccore.data.estimate import typeset_number
+from fraccore.data.estimate import rounded, typeset_number
 from fraccore.data.findings import listed, percent
 from fraccore.data.papers import PAPERS
 from fraccore.diffusion.anomaly import Explanation, judge_order
@@ -12,7 +12,7 @@ from fraccore.diffusion.anomaly import Explanation, judge_order
 if TYPE_CHECKING:
     from fraccore.diffusion.result import DiffusionResult
 
-_EFFECTS = {
+EFFECTS = {
     "linear": "a linear reaction",
     "logistic": "logistic growth",
     "drift": "a drift",
@@ -36,18 +36,19 @@ def unit_names(units: Mapping[str, str], alpha: float) -> dict[str, str]:
     time, length, amount = (units.get(role, "") for role in ("t", "x", "value"))
     per = time if alpha == 1 else f"{time}^α"
     return {
-        "D": f"{length}²/{per}" if length and time else "",
-        "velocity": f"{length}/{per}" if length and time else "",
+        **dict.fromkeys(("D", "D_beyond"), f"{length}²/{per}" if length and time else ""),
+        **dict.fromkeys(("velocity_x", "velocity_y", "velocity_z"), f"{length}/{per}" if length and time else ""),
         "rate": f"1/{per}" if time else "",
         "fading": f"1/{time}" if time else "",
-        "length": length,
-        "amount": amount,
+        **dict.fromkeys(("interface", "width"), length),
+        **dict.fromkeys(("amount", "capacity"), amount),
+        "direction": "°",
     }
 
 
 def title(explanation: Explanation) -> str:
     """Such as "ordinary diffusion with an immobile fraction"."""
-    effects = [_EFFECTS[name] for name in explanation.effects]
+    effects = [EFFECTS[name] for name in explanation.effects]
     return f"{'anomalous' if explanation.fractional else 'ordinary'} diffusion" + (
         f" with {listed(effects)}" if effects else ""
     )
@@ -197,8 +198,16 @@ def _rejection(result: "DiffusionResult") -> str:
     )
 
 
+def _quoted(result: "DiffusionResult") -> dict[str, str]:
+    """The parameters for a sentence, in which the lack of an interval need not be spelled out for each."""
+    return {
+        name: f"{rounded(one.value, 3)} {one.unit}".strip() if one.note == "no interval" else str(one)
+        for name, one in result.parameters.items()
+    }
+
+
 def _dependence(result: "DiffusionResult") -> str:
-    kind, found, curve = result.verdict.dependence, result.parameters, result.diffusivity
+    kind, found, curve = result.verdict.dependence, _quoted(result), result.diffusivity
     if "partition" in found:
         return (
             f"The medium has two layers, which meet at x = {found['interface']}. D is {found['D']} before that and "
@@ -214,7 +223,7 @@ def _dependence(result: "DiffusionResult") -> str:
 
 
 def _terms(result: "DiffusionResult") -> list[str]:
-    found, sentences = result.parameters, []
+    found, sentences = _quoted(result), []
     if "anisotropy" in found:
         towards = f", at {found['direction']} from x" if "direction" in found else ""
         sentences.append(

@@ -1,5 +1,6 @@
 """The parts of a transport law. Lengths, times and concentrations are scaled to run from 0 to 1 over a record."""
 
+import math
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -128,10 +129,18 @@ class Anisotropy(eqx.Module):
         return cls(2 * np.log(np.diag(root)[1:] / root[0, 0]), root[np.tril_indices(3, -1)] / root[0, 0])
 
     def tensor(self, dimensions: int, xp: ModuleType = np) -> Float[Any, "dimensions dimensions"]:
-        """L Lᵀ for a triangular L, which keeps it positive."""
+        return (root := self.root(dimensions, xp)) @ root.T
+
+    def root(self, dimensions: int, xp: ModuleType = np) -> Float[Any, "dimensions dimensions"]:
+        """The triangular L of the tensor L Lᵀ, a form that keeps it positive."""
         (xy, xz, yz), (y, z), one = self.shear, xp.exp(self.stretch / 2), xp.ones_like(self.shear[0])
         root = xp.array([[one, 0 * one, 0 * one], [xy, y, 0 * one], [xz, yz, z]])[:dimensions, :dimensions]
-        return root @ root.T * dimensions / xp.sum(root**2)
+        return root * xp.sqrt(dimensions / xp.sum(root**2))
+
+    def direction(self, near: float = 0.0) -> float:
+        """Of the largest principal D in a plane, in degrees from x towards y, within 90 of `near`."""
+        (xx, xy), (_, yy) = self.tensor(2)
+        return (math.degrees(math.atan2(2 * xy, xx - yy)) / 2 - near + 90) % 180 - 90 + near
 
 
 class Layers(eqx.Module):
@@ -142,9 +151,16 @@ class Layers(eqx.Module):
     contrast: Scalar = parameter(1.0, 1e-3, 1e3, log=True)
     partition: Scalar = parameter(1.0, 1e-3, 1e3, log=True, stride=0.5)
 
+    def beyond(self, places: Any, xp: ModuleType = jnp, blur: Scalar = 0.0) -> Any:
+        """The second medium's share at each place."""
+        return (1 + xp.tanh((places - self.interface) / xp.hypot(self.width, blur) / 2)) / 2
+
+    def resistance(self, beyond: Any) -> Any:
+        """To a flux, where the second medium has that share."""
+        return (self.partition * self.contrast) ** -beyond
+
     def profiles(self, places: Float[Any, " cells"], xp: ModuleType) -> tuple[Any, Any]:
         """The solubility of each cell, and the conductance of each face between two."""
-        # A step within one cell could not be moved smoothly.
-        beyond = (1 + xp.tanh((places - self.interface) / xp.hypot(self.width, xp.diff(places).max() / 5) / 2)) / 2
-        resistance = (self.partition * self.contrast) ** -beyond
+        beyond = self.beyond(places, xp, xp.diff(places).max() / 5)  # A step within a cell could not move smoothly.
+        resistance = self.resistance(beyond)
         return self.partition**beyond, 2 / (resistance[1:] + resistance[:-1])

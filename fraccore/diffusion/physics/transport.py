@@ -18,7 +18,8 @@ from fraccore.diffusion.physics import laws
 from fraccore.diffusion.physics.grid import Grid
 from fraccore.inference.parameters import parameter
 
-TERMS = ("reaction", "drift", "anisotropy", "layers")  # Each costs the solver time, and so may be left out.
+MEDIUM = ("drift", "anisotropy", "layers")
+TERMS = ("reaction", *MEDIUM)  # Each costs the solver time, and so may be left out.
 
 
 class Transport(eqx.Module):

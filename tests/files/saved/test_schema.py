@@ -19,7 +19,10 @@ from fraccore.files.saved.codec import Saved
 from fraccore.files.saved.schema import schema_of
 
 RELEASED = sorted((Path(__file__).parent / "format1").glob("*.fraccore"))
-each_released = pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+NETWORKS = Path(__file__).parent / "format2" / "diffusion-pinn.fraccore"
+each_released = pytest.mark.parametrize(
+    "path", [*RELEASED, NETWORKS], ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 each_job = pytest.mark.parametrize("package", PACKAGES.values())
 
 
@@ -98,3 +101,11 @@ def test_a_released_file_gives_the_answer_that_it_gave(path):
     assert {key: now[key] for key in keys} == {key: then[key] for key in keys}
     assert set(then["warnings"]) <= set(now["warnings"])
     assert figures(result) and result.methods() and result.latex()
+
+
+def test_networks_saved_without_a_medium_give_what_they_gave_and_train_on():
+    result, then = fraccore.load(NETWORKS), json.loads(NETWORKS.with_suffix(".json").read_text("utf-8"))["evaluated"]
+    now = fraccore.evaluate_networks(result, t=then["t"][0], x=then["x"])
+    assert now["c"] == pytest.approx(then["c"], rel=1e-5) and now["D"] == pytest.approx(then["D"], rel=1e-5)
+    later = fraccore.fit_diffusion(result.data, resume=result, direct=False, term="drift", steps=250)
+    assert later.misfit.total < 1.1 * result.misfit.total and abs(later.parameters["velocity_x"].value) < 0.01

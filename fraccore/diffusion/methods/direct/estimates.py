@@ -11,16 +11,19 @@ from jaxtyping import Float
 from fraccore.data import Curve, Estimate
 from fraccore.diffusion.experiments.exposure import Exposure
 from fraccore.diffusion.experiments.imaging import LAYOUT, PARAMETERS, Imaging
+from fraccore.diffusion.medium import values_of
 from fraccore.diffusion.methods.direct.omissions import Examination
 from fraccore.diffusion.methods.direct.problem import Fit
 from fraccore.diffusion.methods.direct.residuals import residual_noise, unfitted_share
 from fraccore.diffusion.physics import laws
+from fraccore.diffusion.result import SIZES
 from fraccore.diffusion.wording import unit_names
 from fraccore.inference.intervals import half_widths, sandwich
 from fraccore.inference.parameters import Parameter
 
 _SOLVER_ERROR = {"alpha": 0.002, "scale": 0.006}  # twice what remains on smooth data without noise
 _CURVE_POINTS = 101
+_MEDIUM = {"drift": "velocity", "anisotropy": "stretch", "layers": "contrast"}  # a parameter that each frees
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,38 +147,23 @@ class Posterior:
         return np.r_[value[1] / value[0], ends]
 
     def _medium(self) -> dict[str, Estimate]:
-        frees, space, length, names = (
-            self.fit.hypothesis.frees,
-            self.fit.record.space,
-            self.fit.record.scales.length,
-            self.names,
-        )
-        found = {}
-        for axis in range(len(space) * frees("velocity")):
-            found[f"velocity_{'xyz'[axis]}"] = self.estimate(
-                lambda m, axis=axis: m.transport.drift.velocity[axis] * length * self._per_time(), names["velocity"]
-            )
-        if frees("stretch"):
-            found["anisotropy"] = self.estimate(
-                lambda m: np.linalg.cond(m.transport.anisotropy.tensor(len(space))), low=1, log=True
-            )
-        if frees("stretch") and len(space) == 2:
-            fastest = _direction(self.fit.hypothesis.model, 0)
-            found["direction"] = self.estimate(lambda m: _direction(m, fastest), "°")
-        if frees("contrast"):
-            first, extent = length * space[0][0], length * np.ptp(space[0])
-            found["interface"] = self.estimate(lambda m: first + extent * m.transport.layers.interface, names["length"])
-            found["width"] = self.estimate(
-                lambda m: extent * m.transport.layers.width, names["length"], low=0, log=True
-            )
-            found["partition"] = self.estimate(lambda m: m.transport.layers.partition, low=0, log=True)
-            found["D_beyond"] = self.estimate(
-                lambda m: m.transport.layers.contrast * m.transport.diffusivity.scale * length**2 * self._per_time(0),
-                names["D"],
-                low=0,
-                log=True,
-            )
-        return found
+        hypothesis, length, names = self.fit.hypothesis, self.fit.record.scales.length, self.names
+        free = [term for term, name in _MEDIUM.items() if hypothesis.frees(name)]
+        if not free:
+            return {}
+        box = length * np.array([x[[0, -1]] for x in self.fit.record.space]).T
+
+        def values(model: Any, near: float = 0.0) -> dict[str, float]:
+            terms = {term: getattr(model.transport, term) for term in free}
+            diffusivity = model.transport.diffusivity.scale * length**2 * self._per_time(0)
+            return values_of(terms, box, length * self._per_time(), diffusivity, near)
+
+        def estimate(name: str) -> Estimate:
+            bounds = {"low": int(name == "anisotropy"), "log": True} if name in SIZES else {}
+            return self.estimate(lambda m: values(m, best.get("direction", 0))[name], names.get(name, ""), **bounds)
+
+        best = values(hypothesis.model)
+        return {name: estimate(name) for name in best}
 
     def _effects(self, held: Mapping[str, float]) -> dict[str, Estimate]:
         hypothesis, scales, names = self.fit.hypothesis, self.fit.record.scales, self.names
@@ -189,12 +177,6 @@ class Posterior:
         }
         found = {name: make() for name, make in kinds.items() if hypothesis[name] or name in held}
         return {"bound" if name == "immobile" and "release" in found else name: one for name, one in found.items()}
-
-
-def _direction(model: Any, near: float) -> float:
-    """Of the largest principal D, in degrees from x towards y, within 90 of `near`."""
-    (xx, xy), (_, yy) = model.transport.anisotropy.tensor(2)
-    return (math.degrees(math.atan2(2 * xy, xx - yy)) / 2 - near + 90) % 180 - 90 + near
 
 
 def _grid_error(fit: Fit) -> np.ndarray:

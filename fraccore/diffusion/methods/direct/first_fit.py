@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fraccore.diffusion.experiments.imaging import Imaging
+from fraccore.diffusion.experiments.interface import guess_layers
 from fraccore.diffusion.experiments.record import Record
 from fraccore.diffusion.methods.direct import edges, refinement
 from fraccore.diffusion.methods.direct.hypothesis import VAGUE, Hypothesis
@@ -16,7 +17,7 @@ from fraccore.diffusion.methods.direct.residuals import frame_noise
 from fraccore.diffusion.methods.direct.weak_start import weak_start
 from fraccore.diffusion.physics.grid import padded
 from fraccore.diffusion.physics.laws import DEGREE
-from fraccore.diffusion.question import Question
+from fraccore.diffusion.question import REACTIONS, Question
 from fraccore.inference.comparison import TIE
 from fraccore.inference.field_noise import Noise
 from fraccore.inference.noise import noise_level
@@ -33,7 +34,7 @@ def first_fit(record: Record, question: Question, extras: frozenset[str], tick: 
     Edges are tried closed first, which is faster and, if true, more precise.
     """
     clocks = math.log(record.scales.duration) * np.array(["D" in question.held, "rate" in question.held, True])
-    terms = extras | ({"reaction"} if extras & {"linear", "logistic"} else set())
+    terms = extras | ({"reaction"} if extras & {*REACTIONS} else set())
     imaging = Imaging.of(record, refinement.STEPS[len(record.space)][0], terms, clocks)
     problem = Problem(record, imaging, refinement.weigh(record, record.filled), tick)
     guess = _guess(problem, question, extras)
@@ -65,20 +66,9 @@ def with_background(problem: Problem, hypothesis: Hypothesis) -> Hypothesis:
 
 
 def with_layers(record: Record, hypothesis: Hypothesis) -> Hypothesis:
-    """An interface where the mean profile has its sharpest kink or step, and a constant D on each side."""
-    from scipy.signal import savgol_filter
-
-    mean = record.filled[len(record.t) // 3 :].mean(0) - record.scales.zero
-    reach = max(len(mean) // 12, 2)
-    roughness = (mean - savgol_filter(mean, min(4 * reach + 1, len(mean)), 3)) ** 2
-    place = reach + int(np.argmax(np.convolve(roughness, np.hanning(2 * reach + 1), "valid")))
-    # Each side's line is carried to the interface, so that a slope is not taken for a step.
-    low, high = (
-        np.interp(place + side * reach * np.array([0.5, 1]), range(len(mean)), mean) @ [2, -1] for side in (-1, 1)
-    )
-    partition = np.log(np.clip(high / low, 0.1, 10)) if low * high > 0 else 0
-    interface = np.clip((record.space[0][place] - record.space[0][0]) / np.ptp(record.space[0]), 0.02, 0.98)
-    guess = hypothesis.holding(shape=0).at(interface=interface, partition=partition)
+    """With a constant D on each side."""
+    layers = guess_layers(record.space[0], record.filled - record.scales.zero)
+    guess = hypothesis.holding(shape=0).at(interface=layers.interface, partition=math.log(layers.partition))
     return guess.freeing("interface", "contrast", "partition").within(width=3)
 
 
@@ -103,7 +93,7 @@ def _guess(problem: Problem, question: Question, extras: frozenset[str]) -> Hypo
         guess = guess.within(
             stretch=VAGUE * (np.arange(2) < dimensions - 1), shear=[VAGUE, *[VAGUE * (dimensions > 2)] * 2]
         )
-    if not extras & {"linear", "logistic"} and not {"alpha", "fading"} & set(question.held) and _dims(record):
+    if not extras & {*REACTIONS} and not {"alpha", "fading"} & set(question.held) and _dims(record):
         guess = guess.freeing("fading").within(offset=1 + abs(record.scales.zero))
     if "logistic" in extras:
         guess = guess.freeing("growth", "crowding")

@@ -7,11 +7,9 @@ import numpy as np
 from fraccore.data import Monitor
 from fraccore.diffusion.experiments.imaging import LAYOUT
 from fraccore.diffusion.methods.direct.estimates import Posterior
-from fraccore.diffusion.result import DiffusionResult
+from fraccore.diffusion.result import SIZES, DiffusionResult
 from fraccore.diffusion.settings import DiffusionSettings
 from fraccore.inference.posterior.sampling import Normal, Reported, sample_posterior
-
-_SIZES = {"D", "D_beyond", "width", "partition", "anisotropy"}  # whose priors are log-normal
 
 
 def with_posterior(
@@ -39,7 +37,7 @@ def with_posterior(
 
     beyond = spread[alpha] / (spread[alpha, alpha] or 1) * (known.unbounded_alpha - best[alpha])
     normal = Normal(best, spread, LAYOUT.box, result.adequate and fit.converged, beyond)
-    reported = Reported(result.parameters, values, result.curves, lines, linear=result.parameters.keys() - _SIZES)
+    reported = Reported(result.parameters, values, result.curves, lines, linear=result.parameters.keys() - SIZES)
     return dataclasses.replace(
         result, posterior=sample_posterior(normal, reported, settings.prior, settings.seed, monitor)
     )

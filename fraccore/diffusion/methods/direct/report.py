@@ -16,7 +16,7 @@ from fraccore.diffusion.methods.direct.estimates import Posterior
 from fraccore.diffusion.methods.direct.problem import Fit
 from fraccore.diffusion.methods.direct.residuals import misfit
 from fraccore.diffusion.methods.direct.search import Search
-from fraccore.diffusion.question import Question
+from fraccore.diffusion.question import REACTIONS, Question
 from fraccore.diffusion.result import DiffusionResult, Solution
 from fraccore.diffusion.settings import DiffusionSettings
 from fraccore.diffusion.verdict import NoiseSummary, Verdict, judge_transport
@@ -69,7 +69,7 @@ def fit_direct(
         curves={"diffusivity": known.diffusivity(covered)},
         notes=_notes(verdict, fit),
         data=field,
-        reaction=next(iter(outcome.start.extras & {"linear", "logistic"}), "none"),
+        reaction=next(iter(outcome.start.extras & {*REACTIONS}), "none"),
         verdict=verdict,
         solution=_solution(fit),
         geometry=question.geometry,

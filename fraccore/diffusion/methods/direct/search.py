@@ -16,10 +16,8 @@ from fraccore.diffusion.methods.direct.first_fit import first_fit
 from fraccore.diffusion.methods.direct.omissions import Examination, examine
 from fraccore.diffusion.methods.direct.problem import Fit
 from fraccore.diffusion.methods.direct.residuals import change, is_gross, misfit, pattern
-from fraccore.diffusion.question import Question
+from fraccore.diffusion.question import REACTIONS, Question
 from fraccore.inference.verdict import NEGLIGIBLE
-
-_REACTIONS = ("linear", "logistic")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +71,9 @@ class Search:
 
         def extended(start: Start, name: str) -> Start:
             # These take the place of the other terms, which may have stood in for them.
-            kept = given if name in ("layers", *_REACTIONS) else start.extras
-            kept -= {*_REACTIONS} if name == "reaction" else set()
-            starts = [begin(kept | {kind}) for kind in (_REACTIONS if name == "reaction" else [name])]
+            kept = given if name in ("layers", *REACTIONS) else start.extras
+            kept -= {*REACTIONS} if name == "reaction" else set()
+            starts = [begin(kept | {kind}) for kind in (REACTIONS if name == "reaction" else [name])]
             return starts[int(np.argmin(_scores(*(each.fit for each in starts))))]
 
         # Rivals would only fit a grossly wrong equation at length, so first it gains any term that halves its misfit.
@@ -132,8 +130,8 @@ class Search:
         # Inflow with a vast D, under a pattern that stays, mimics growth so well that no score test sees a lack.
         # And once there is a reaction, each kind gets its turn, without the terms that were taken on before it.
         patched = edges.open_walls(fit) and (left or rivals.effects(fit))
-        if self.may_react and (patched or best.start.extras & {*_REACTIONS}):
-            yield from _REACTIONS
+        if self.may_react and (patched or best.start.extras & {*REACTIONS}):
+            yield from REACTIONS
         if is_gross(fit) and not fit.hypothesis.frees("background"):
             yield "background"  # A strong pattern stops all diffusion, and from there no descent finds the pattern.
 

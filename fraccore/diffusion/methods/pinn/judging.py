@@ -10,13 +10,13 @@ from fraccore.data import Curve, Estimate, Scattered
 from fraccore.data.findings import Misfit
 from fraccore.diffusion.findings import PreferDirect
 from fraccore.diffusion.methods.direct.residuals import CLEAR, LARGE_MISFIT
-from fraccore.diffusion.result import DiffusionResult
+from fraccore.diffusion.result import SIZES, DiffusionResult
 from fraccore.inference.verdict import measure_misfit
 
 _UNBALANCED = 0.15  # of the time derivative: what the equation may leave over, mostly at fronts and edges
 _DRIFT = 0.01  # in α, over the last third of the steps
 _APART = {"alpha": 0.05, "D": 0.25}  # beyond the direct fit's interval: in α, and as a share of D
-_BEYOND = {"bound", "velocity_x", "anisotropy", "partition"}  # parameters of terms that the networks lack
+_PER_TIME = ("D", "rate", "velocity")  # the stems of the parameters whose units contain α
 
 
 def own_misfit(measured: np.ndarray, fitted: np.ndarray) -> Misfit:
@@ -39,15 +39,15 @@ def has_converged(trace: Mapping[str, np.ndarray], imbalance: float) -> bool:
 def checked(own: DiffusionResult, direct: DiffusionResult) -> DiffusionResult:
     """With intervals that hold the direct fit's and their mirror images, and with its comparison of the rivals."""
     learned, known = own.parameters, direct.parameters
-    # D and the rate are compared per record duration, since their units contain α.
+    # D and the rates are compared per record duration, since their units contain α.
     factor = np.ptp(own.solution.mesh) ** (known["alpha"].value - learned["alpha"].value)
     parameters = {
-        name: _around(one, known[name], factor if name in ("D", "rate") else 1, name == "D")
+        name: _around(one, known[name], factor if name.partition("_")[0] in _PER_TIME else 1, name in SIZES)
+        if name in known
+        else one
         for name, one in learned.items()
     }
-    alpha = parameters["alpha"]
-    parameters["alpha"] = alpha = dataclasses.replace(alpha, low=max(alpha.low, 0), high=min(alpha.high, 1))
-    lacking = bool(_BEYOND & known.keys()) or direct.solution.inside is not None
+    alpha, lacking = parameters["alpha"], "bound" in known
     lacking |= isinstance(own.data, Scattered) and bool(
         known.keys() - learned.keys() or direct.solution.background.any()
     )
@@ -78,7 +78,7 @@ def _around(own: Estimate, direct: Estimate, factor: float, log: bool) -> Estima
         value, centre, low, high = np.log(np.maximum(numbers, 0)) if log else numbers
         widths = np.nan_to_num(abs(value - centre) + np.abs([low - centre, high - centre]), nan=np.inf, posinf=np.inf)
         ends = value + widths * [-1, 1]
-        return Estimate.of([own.value, *(np.exp(ends) if log else ends)], own.unit)
+        return Estimate.of([own.value, *np.clip(np.exp(ends) if log else ends, own.low, own.high)], own.unit)
 
 
 def _banded(own: Curve, direct: Curve, factor: float) -> Curve:

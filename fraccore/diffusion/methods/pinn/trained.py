@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from fraccore.data.field import AXES
+from fraccore.diffusion.methods.pinn.medium import LAYOUTS, Medium
 from fraccore.diffusion.methods.pinn.networks import Networks, Setup
 from fraccore.inference.training import named_weights, rebuilt
 
@@ -49,10 +50,10 @@ class TrainedField(eqx.Module):
     def of(cls, weights: Mapping[str, np.ndarray]) -> Self:
         size = np.shape(weights.get("frame.axes", [0]))[0]
         frame = Frame(0.0, 0.0, np.zeros((2, size)), np.zeros(size), 0.0, 0.0, np.zeros(2), 0.0, 0.0)
-        parts: dict[str, Any] = rebuilt(
-            {"setup": Setup(np.zeros(4), np.zeros(5), np.zeros(3), 0.0), "frame": frame}, weights
-        )
-        return cls(rebuilt(eqx.filter_eval_shape(Networks, size, jax.random.key(0)), weights), **parts)
+        medium = {name: one.strides for name, one in LAYOUTS.items() if f"setup.medium.{name}" in weights}
+        setup = Setup(np.zeros(4), np.zeros(5), np.zeros(3), 0.0, medium)
+        parts: dict[str, Any] = rebuilt({"setup": setup, "frame": frame}, weights)
+        return cls(rebuilt(eqx.filter_eval_shape(Networks, size, (*medium,), jax.random.key(0)), weights), **parts)
 
     @property
     def weights(self) -> dict[str, np.ndarray]:
@@ -63,14 +64,21 @@ class TrainedField(eqx.Module):
         """At times and positions that broadcast together. It is NaN before the start."""
         frame, (times, *places) = self.frame, jnp.broadcast_arrays(t, *space)
         clock = frame.clock((times.ravel() - frame.start) / frame.duration)
-        c = self.networks.concentration(clock, frame.scaled(jnp.stack(places, -1).reshape(len(clock), -1)).T)
+        points = frame.scaled(jnp.stack(places, -1).reshape(len(clock), -1)).T
+        c = self.networks.concentration(self.setup, frame.zero, clock, points)
         return jnp.where(times < frame.start, jnp.nan, frame.amount * (c.reshape(times.shape) - frame.zero))
 
     @eqx.filter_jit
     def diffusivity(self, c: ArrayLike) -> Array:
+        """The mean over directions, and with layers the first one's."""
         frame, scaled = self.frame, jnp.ravel(c) / self.frame.amount + self.frame.zero
         unit = frame.length**2 / frame.duration ** self.networks.parameters(self.setup)[0]
         return unit * self.networks.diffusivity(self.setup, scaled).reshape(jnp.shape(c))
+
+    @property
+    def medium(self) -> Medium:
+        """The drift, anisotropy and layers that were learned, in scaled units."""
+        return self.networks.medium(self.setup)
 
     @property
     def ranges(self) -> list[dict[str, Any]]:
@@ -82,4 +90,6 @@ class TrainedField(eqx.Module):
     def outputs(self, inputs: Mapping[str, np.ndarray]) -> dict[str, Array]:
         if "c" in inputs:
             return {"D": self.diffusivity(inputs["c"])}
-        return {"c": (c := self.concentration(*inputs.values())), "D": self.diffusivity(c)}
+        c, layers = self.concentration(*inputs.values()), self.medium.layers
+        local = layers.contrast ** layers.beyond(self.frame.scaled(inputs[[*inputs][1]]) + 0.5) if layers else 1
+        return {"c": c, "D": local * self.diffusivity(c)}

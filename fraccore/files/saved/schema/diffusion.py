@@ -25,5 +25,6 @@ RECORDS = [
     Record("correlated", findings.Correlated, "neighbours"),
     Record("pooled", findings.Pooled, "cells hidden"),
     Record("borrowed", findings.Borrowed, "intervals start"),
+    Record("adopted", findings.Adopted, "terms started constant walls"),
     Record("prefer-direct", findings.PreferDirect, "lacking alpha"),
 ]
