@@ -27,7 +27,9 @@ _TIGHTENING = 10.0  # of the equation's weight during training: a loose one lets
 
 _UNRULED = 0.03  # of the steps. Until c has the shape of the data, its equation is best met by α = 0.
 _FARTHEST_LOGIT = 10.0  # α is then 5e-5 from its bound. Much further out, single precision leaves no way back.
-_REACH = 0.1  # of the box: a slope at a closed wall counts as the error in c that it makes over this distance
+# Of the box, and about a cell: a slope at a closed wall counts as the error in c that it makes over this distance.
+# At five times this, the lone wall point in each batch drowns the rest, and D is 3 % off on clean data.
+_REACH = 0.02
 
 
 class Setup(eqx.Module):
