@@ -15,6 +15,7 @@ BENCHMARKS = {
     "reading": "the time and memory of reading files, beside pandas",
     "diffusion-noise": "errors in D and alpha against noise for both methods: the PINN paper's figure 2",
     "discovery-noise": "learned values against noise for both methods: the discovery paper's tables",
+    "discovery-compiled": "the share of a warm discovery's processor time that is spent in compiled programs",
     "studies": "the speed and calibration of posteriors, and the coverage of groups",
     "devices": "whether the CPU and the GPU agree, and their times",
     "server": "the memory of a hosted dashboard under ten browsers, and over 200 fits",
@@ -22,7 +23,7 @@ BENCHMARKS = {
 
 
 def main() -> int:
-    listing = "\n".join(f"  {name:<17}{summary}" for name, summary in BENCHMARKS.items())
+    listing = "\n".join(f"  {name:<20}{summary}" for name, summary in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         "python -m benchmarks", epilog=listing, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from jaxtyping import Float
 
-from fraccore.calculus.weak_form import Spline
+from fraccore.calculus.weak_form import Spline, waves
 
 _REMEMBERED = 64  # operators; a search comes back to the same orders again and again
 # Times the width of the data: the ring on which the fractional Laplacian's kernel is found. The error that its
@@ -52,26 +52,20 @@ class Line:
         return matrix
 
 
-def fractional_laplacian(
-    fields: Float[np.ndarray, "count *space"], steps: tuple[float, ...], order: float, periodic: bool
-) -> Float[np.ndarray, "count *space"]:
-    """-|k|^order, which is its own transpose."""
-    from scipy import fft
-
-    shape = fields.shape[1:]
-    ring = shape if periodic else tuple(2 * size for size in shape)
-    spectrum = fft.rfftn(fields, ring) * _symbol(shape, steps, order, periodic)
-    return fft.irfftn(spectrum, ring)[:, *map(slice, shape)]
-
-
 @functools.lru_cache(_REMEMBERED)
-def _symbol(shape: tuple[int, ...], steps: tuple[float, ...], order: float, periodic: bool) -> np.ndarray:
-    """On a bounded grid, the transform of the kernel cut off at the width of the data."""
+def laplacian_in_waves(
+    shape: tuple[int, ...], steps: tuple[float, ...], order: float, periodic: bool
+) -> tuple[list[Float[np.ndarray, "_waves _size"]], Float[np.ndarray, "*waves"]]:
+    """-|k|^order, as the waves along each axis and the factor on each product of them. It is its own transpose.
+
+    On a bounded grid the waves are those of a ring twice as long, and the kernel is cut off at the width of the data.
+    """
     from scipy import fft
 
-    ring = [size if periodic else _FAR[len(shape)] * size for size in shape]
-    waves = [*map(fft.fftfreq, ring[:-1], steps), fft.rfftfreq(ring[-1], steps[-1])]
-    symbol = -(sum((2 * np.pi * k) ** 2 for k in np.ix_(*waves)) ** (order / 2))
-    if periodic:
-        return np.asarray(symbol)
-    return fft.rfftn(fft.irfftn(symbol, ring)[np.ix_(*(np.r_[:size, -size:0] for size in shape))]).real
+    far = [size if periodic else _FAR[len(shape)] * size for size in shape]
+    numbers = [*map(fft.fftfreq, far[:-1], steps), fft.rfftfreq(far[-1], steps[-1])]
+    symbol = -(sum((2 * np.pi * k) ** 2 for k in np.ix_(*numbers)) ** (order / 2))
+    if not periodic:
+        symbol = fft.rfftn(fft.irfftn(symbol, far)[np.ix_(*(np.r_[:size, -size:0] for size in shape))]).real
+    bases = [waves(size * (2 - periodic))[:, :size] for size in shape]
+    return bases, symbol[np.ix_(*((np.arange(len(basis)) + 1) // 2 for basis in bases))]

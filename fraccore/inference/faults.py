@@ -162,11 +162,13 @@ def _dead_frames(values: Frames, noise: float) -> Bool[np.ndarray, " times"]:
         if after == len(frames):
             abrupt = before and apart(before, before + 1) > _JUMP * max(apart(before - 1, before), noise)
             return bool(abrupt and blank)
-        jump, bridge = min(apart(before, before + 1), apart(after - 1, after)), apart(before, after)
+        if (jump := min(apart(before, before + 1), apart(after - 1, after))) <= _JUMP * noise:
+            return False
+        bridge = apart(before, after)
         if blank and contrasts[before + 1 : after].max() < contrasts[after] / _JUMP:
-            return jump > max(bridge / 2, _JUMP * noise)  # A wave that passes through zero lies midway.
+            return jump > bridge / 2  # A wave that passes through zero lies midway.
         around = [apart(i, i + 1) for i in (before - 1, after) if 0 <= i < len(frames) - 1]
-        return after - before <= 3 and jump > _JUMP * max(bridge, min(around or [0.0]), noise)
+        return after - before <= 3 and jump > _JUMP * max(bridge, min(around or [0.0]))
 
     before = 0
     while before < len(frames) - 1:

@@ -35,6 +35,11 @@ class JointForm(AbstractWeakForm):
         each = values or [None] * len(self.runs)
         return _stacked([run.weigh(equation, own) for run, own in zip(self.runs, each, strict=True)])
 
+    def remember(self, equation: Equation, weighing: Weighing) -> None:
+        residuals = np.split(weighing.residual, np.cumsum([run.rows for run in self.runs[:-1]]))
+        for run, lower, residual, values in zip(self.runs, weighing.factors, residuals, weighing.values, strict=True):
+            run.remember(equation, Weighing((lower,), residual, values, weighing.vacuous))
+
     def neutral_weighing(self, alpha: float) -> Weighing:
         return _stacked([run.neutral_weighing(alpha) for run in self.runs])
 

@@ -36,7 +36,9 @@ class Weighing:
 
     def unweighed(self) -> Rows:
         """The residual before it was whitened."""
-        return np.concatenate([lower @ rows for lower, rows in self._by_run(self.residual)])
+        from scipy.linalg import blas
+
+        return np.concatenate([blas.dtrmv(lower, rows, lower=True) for lower, rows in self._by_run(self.residual)])
 
     def _by_run(self, columns: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         first = 0
@@ -57,6 +59,9 @@ class Objective(Protocol):
 
     def weigh(self, equation: Equation, values: Values | None = None) -> Weighing:
         """The residual of the data, or of other `values`."""
+
+    def remember(self, equation: Equation, weighing: Weighing) -> None:
+        """Offer the data's `weighing` for later: screening, simplifying and reporting all come back to a few fits."""
 
     def linearise(
         self, equation: Equation, orders: tuple[str, ...], weighing: Weighing
@@ -80,17 +85,20 @@ def nudged(equation: Equation, order: str, size: float) -> tuple[Equation, float
 
 
 def cholesky(covariance: Float[np.ndarray, "rows rows"]) -> Float[np.ndarray, "rows rows"]:
-    """The lower factor. It overwrites `covariance`."""
-    from scipy import linalg
+    """The factor, in the lower triangle; the upper one is not cleared. It overwrites `covariance`."""
+    from scipy.linalg import lapack
 
     covariance[np.diag_indices(len(covariance))] *= 1 + 1e-10  # Rounding must not make it indefinite.
-    return linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    lower, failed = lapack.dpotrf(covariance.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("A covariance is not positive definite.")
+    return lower
 
 
 def solve_lower(lower: np.ndarray, columns: np.ndarray, transpose: bool = False) -> np.ndarray:
-    from scipy.linalg import solve_triangular
+    from scipy.linalg import lapack
 
-    return solve_triangular(lower, columns, int(transpose), lower=True, check_finite=False)
+    return lapack.dtrtrs(lower, columns, lower=True, trans=transpose)[0] if columns.size else columns
 
 
 def pseudo_inverse(slopes: Float[np.ndarray, "rows p"]) -> Float[np.ndarray, "p rows"]:

@@ -5,6 +5,8 @@ is that of r alone at the nearest data that satisfy the equation (the Gauss-Helm
 Gauss-Newton step costs one Cholesky factor and no derivative of C.
 """
 
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,7 +43,7 @@ class _Local:
     def __init__(self, form: Objective, library: Library, orders: tuple[str, ...], point: _Point) -> None:
         self.form, self.orders, self.point = form, orders, point
         equation, count = point.equation, len(point.equation.terms)
-        slopes = form.linearise(equation, orders, point.weighing)[1]
+        self.slopes = slopes = form.linearise(equation, orders, point.weighing)[1]
         ends = [np.subtract(library.range_of(name, equation), equation.orders[name]) for name in orders]
         room = np.reshape([(-np.inf, np.inf)] * count + ends, (-1, 2)).T
         strides = np.array([np.inf] * count + [_STRIDE] * len(orders))
@@ -52,16 +54,18 @@ class _Local:
         return _Point(equation, self.form.weigh(equation))
 
 
-def polish(form: Objective, library: Library, equation: Equation, steps: int = 4) -> Fit:
-    """Take up to `steps` Gauss-Newton steps."""
+def polish(form: Objective, library: Library, equation: Equation, steps: int = 4, rival: float = math.inf) -> Fit:
+    """Take up to `steps` Gauss-Newton steps, or fewer if the misfit cannot come down to `rival`."""
     free, start = library.free_orders(equation), _Point(equation, form.weigh(equation))
     local, step, converged = descend(
-        lambda point, _: _Local(form, library, free, point), start, steps=steps + 1, tolerance=_TOLERANCE
+        lambda point, _: _Local(form, library, free, point), start, steps=steps + 1, rival=rival, tolerance=_TOLERANCE
     )
     (equation, weighing), gain = local.point, local.quadratic.gain(step)
     misfit = weighing.misfit
     if 0 <= gain < SETTLED + _TOLERANCE * min(misfit, 2 * form.rows):
         equation, misfit = moved(equation, free, step), misfit - gain
+        weighing = dataclasses.replace(weighing, residual=weighing.residual + local.slopes @ step)
+    form.remember(equation, weighing)
     # As alpha falls to 0 the left side becomes u itself, and the equation a tautology.
     return Fit(equation, misfit, weighing.vacuous or ("alpha" in free and equation.alpha == WIDEST[0]), converged)
 

@@ -12,9 +12,10 @@ from jaxtyping import Float
 from fraccore.discovery.fitting.objective import Rows, Weighing, cholesky, nudged, solve_lower
 from fraccore.discovery.preparation.covariance import Separable
 from fraccore.discovery.preparation.sample import Sample
-from fraccore.discovery.solver import Stepper, march
+from fraccore.discovery.solver import march
 from fraccore.discovery.terms.equation import Equation
 from fraccore.discovery.terms.operators import Fields
+from fraccore.discovery.terms.packing import Packed
 
 _FEW_FRAMES = 8
 _STEPS = 32
@@ -48,6 +49,9 @@ class Shooting:
         residual = solve_lower(self._cholesky, self._solutions(equation, np.array([equation.coefficients]))[0] - data)
         return Weighing((self._cholesky,), np.nan_to_num(residual, nan=_NO_SOLUTION), self._field)
 
+    def remember(self, equation: Equation, weighing: Weighing) -> None:
+        pass  # Its weights are the same for all equations.
+
     def linearise(
         self, equation: Equation, orders: tuple[str, ...], weighing: Weighing
     ) -> tuple[Rows, Float[np.ndarray, "rows parameters"]]:
@@ -69,6 +73,6 @@ class Shooting:
         """The later frames' modes, for each row of `coefficients`."""
         sample, inertia = self.sample, self.sample.scales.inertia(equation.alpha)
         known = np.repeat(sample.space.start_and_edges(self._field, equation.products())[:, None], len(coefficients), 1)
-        stepper = Stepper([equation], sample.space, coefficients / inertia, sample.clock)
-        frames = march(stepper, sample.t, known, self._source[:, None] / inertia, 0.0, _STEPS, sample.t[1:])
+        packed = Packed([equation], sample.space, coefficients / inertia, sample.clock)
+        frames = march(packed, sample.t, known, self._source[:, None] / inertia, 0.0, _STEPS, sample.t[1:])
         return np.moveaxis(frames @ self._modes.T, 1, 0).reshape(len(coefficients), -1)

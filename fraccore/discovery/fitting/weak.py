@@ -10,7 +10,7 @@ import abc
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -24,7 +24,7 @@ from fraccore.discovery.terms.factors import Factor, Shape, Term, derivative, pl
 from fraccore.discovery.terms.operators import Fields
 
 _MOST_RANKS = 8
-_REMEMBERED = 6  # weighings, of a few megabytes each
+_REMEMBERED = 12  # weighings, of a few megabytes each
 _NEGLIGIBLE_RANK = 0.03  # The expansion sets only the weights, which need not be exact.
 _NUDGE = 1e-4  # of an order, for finite differences
 _TYPICAL_RATE = 2.0  # in units of the record's duration
@@ -52,6 +52,9 @@ class AbstractWeakForm(abc.ABC):
 
     @abc.abstractmethod
     def weigh(self, equation: Equation, values: Values | None = None) -> Weighing: ...
+
+    @abc.abstractmethod
+    def remember(self, equation: Equation, weighing: Weighing) -> None: ...
 
     @abc.abstractmethod
     def neutral_weighing(self, alpha: float) -> Weighing:
@@ -106,13 +109,10 @@ class WeakForm(AbstractWeakForm):
             self.source = self._project(time.lift @ sample.source)
             tests = Separable((self._average @ time.lift)[None], sample.space_tests[None])
             self._source_covariance = sample.source_covariance.of_rows(tests)
-        # Screening, simplifying and reporting all come back to the same few equations.
-        self._weighed = functools.lru_cache(_REMEMBERED)(
-            lambda terms, coefficients, orders: self.weigh(Equation(terms, coefficients, dict(orders)), self.values)
-        )
+        self._known: dict[Hashable, Weighing] = {}  # the last used last
         self._neutral = functools.cache(self._build_neutral)
         self._caputo = functools.lru_cache(32)(self._build_caputo)
-        self._of_smooth = functools.lru_cache(32)(self._evaluate)
+        self._of_smooth = functools.lru_cache(48)(self._evaluate)
         self._unresolved = np.zeros((len(time.nodes), len(sample.space_tests)))
         for step, x in zip(sample.spacings, "xyz", strict=False):
             self._unresolved += step**2 / 12 * self._of_smooth(derivative(2 * x, field), 0.0) @ sample.space_tests.T
@@ -122,14 +122,16 @@ class WeakForm(AbstractWeakForm):
 
     def columns(self, terms: Sequence[Term], values: Values, zero: float = 0.0) -> Float[np.ndarray, "rows terms"]:
         change = values - self.smooth
-        of_change = functools.lru_cache(8)(lambda factor: self.space.apply(factor, change[factor.field]))
+        of_change = functools.lru_cache(16)(lambda factor: self.space.apply(factor, change[factor.field]))
 
         @functools.lru_cache(1)  # The shapes of a profile follow each other.
         def linearised(term: Term) -> Fields:
-            first_order = sum(partner * of_change(factor) for factor, partner in self._partners(term, zero))
-            return self._smooth_product(term, zero) + first_order
+            total = self._smooth_product(term, zero)
+            for factor, partner in self._partners(term, zero) if values is not self.smooth else ():
+                total = total + partner * of_change(factor)
+            return total
 
-        columns = np.empty((self.rows, len(terms)))
+        columns = np.empty((self.rows, len(terms)), order="F")
         for index, term in enumerate(terms):
             if plain(term) is not term:
                 column = self._project(self._of_smooth(term[-1], 0.0) * linearised(plain(term)))
@@ -142,15 +144,18 @@ class WeakForm(AbstractWeakForm):
         return columns
 
     def weigh(self, equation: Equation, values: Values | None = None) -> Weighing:
+        known = self._known.get(_key(equation))
         if values is None:
-            return self._weighed(equation.terms, equation.coefficients, tuple(sorted(equation.orders.items())))
+            if known:
+                self.remember(equation, known)
+            return known or self.weigh(equation, self.values)
         residual = self.residual(equation, values) - self.source
         if self.sample.exact:
             # Weights that followed the equation would let it hide a misfit behind noise that is not there.
             lower = self._neutral(equation.alpha > 1)
             return Weighing((lower,), solve_lower(lower, residual), values)
         sensitivities = self._sensitivities(equation)
-        lower = self._factor(sensitivities, equation.alpha)
+        lower = known.factors[0] if known else self._factor(sensitivities, equation.alpha)
         whitened, values = solve_lower(lower, residual), values.copy()
         pull = solve_lower(lower, whitened, True)
         for field, sensitivity in sensitivities.items():
@@ -158,6 +163,10 @@ class WeakForm(AbstractWeakForm):
         left = solve_lower(lower, self.time_derivative(equation.alpha, values) - self.source)
         vacuous = bool(equation.terms) and (left @ left < self.rows / 2 or self._still)
         return Weighing((lower,), whitened, values, vacuous=bool(vacuous))
+
+    def remember(self, equation: Equation, weighing: Weighing) -> None:
+        self._known.pop(key := _key(equation), None)
+        self._known = dict([*self._known.items(), (key, weighing)][-_REMEMBERED:])
 
     def reconciled(self, equation: Equation) -> tuple[Fields, Float[np.ndarray, " points"] | None]:
         """The smoothed field, moved as little as possible to satisfy `equation`; and its rate as `_caputo` sees it."""
@@ -171,9 +180,10 @@ class WeakForm(AbstractWeakForm):
     @functools.cached_property
     def _still(self) -> bool:
         """Whether u_t = 0 leaves only noise. Others meet other parts of it, and may do better by luck."""
-        misfit = self.weigh(Equation((), (), {"alpha": 1.0})).misfit
-        drowned = self.sample.noise.level >= self.sample.change
-        return self.sample.source is None and (drowned or misfit < self.rows + _CLEARLY * math.sqrt(2 * self.rows))
+        if self.sample.source is not None or self.sample.noise.level >= self.sample.change:
+            return self.sample.source is None
+        self.remember(still := Equation((), (), {"alpha": 1.0}), weighing := self.weigh(still))
+        return weighing.misfit < self.rows + _CLEARLY * math.sqrt(2 * self.rows)
 
     def _build_neutral(self, above_one: bool) -> Float[np.ndarray, "rows rows"]:
         """The covariance for a plain decay; and where there is noise, for diffusion as fast as the field changes.
@@ -252,6 +262,13 @@ class WeakForm(AbstractWeakForm):
     def _build_caputo(self, alpha: float) -> Float[np.ndarray, "k nodes"]:
         rows = [self._time.caputo(alpha), *([self._time.initial_rate(alpha)] if self.at_rest else [])]
         return np.vstack(rows) * self.sample.scales.inertia(alpha)
+
+
+def _key(equation: Equation) -> Hashable:
+    """The same in any order of the terms, under any names of the orders, and after a change of units and back."""
+    return frozenset(
+        zip(equation.products(), map("{:.11e}".format, equation.coefficients), strict=True)
+    ), equation.alpha
 
 
 def _sharpness(sample: Sample, bend: Float[np.ndarray, " nodes"]) -> float:

@@ -44,7 +44,9 @@ class Covariance:
         in_time = np.stack([time @ span @ time.T for span in self.time]).reshape(-1, p, k, p, k)
         roots = (space * np.sqrt(span) for span in self.variance)
         in_space = np.stack([root @ root.T for root in roots]).reshape(-1, p, m, p, m)
-        return np.tensordot(in_time, in_space, ((0, 1, 3), (0, 1, 3))).transpose(0, 2, 1, 3).reshape(k * m, k * m)
+        # Small products that fill the rows in their order are faster than one product and its transposition.
+        in_time, in_space = in_time.transpose(2, 4, 0, 1, 3), in_space.transpose(2, 0, 1, 3, 4)
+        return (in_time.reshape(k, 1, k, -1) @ in_space.reshape(m, -1, m)).reshape(k * m, k * m)
 
     def lifted(self, lift: Float[np.ndarray, "finer nodes"], doubt: Float[np.ndarray, "finer finer"]) -> "Covariance":
         """On finer nodes, with a further covariance in time for the noise of the first span."""

@@ -42,8 +42,8 @@ def interpolation(nodes: np.ndarray, points: np.ndarray, periodic: bool) -> Floa
     """From values at `nodes` to values at `points`: by a spline, or on a ring of even nodes by waves."""
     if not periodic:
         return Spline(nodes).at(points)
-    k = 2 * np.pi * np.fft.fftfreq(len(nodes), nodes[1] - nodes[0])
-    return np.fft.fft(np.exp(1j * np.outer(points - nodes[0], k))).real / len(nodes)
+    k = 2 * np.pi * np.fft.rfftfreq(len(nodes), nodes[1] - nodes[0])
+    return np.fft.irfft(np.exp(-1j * np.outer(points - nodes[0], k)), len(nodes))
 
 
 def _band(values: np.ndarray, noise: Noise, dimension: int, periodic: bool) -> int:

@@ -57,6 +57,11 @@ class Criterion:
         excess = np.maximum(misfit - self.knee, 0)
         return misfit - excess + self.tempering * np.log1p(excess / self.tempering)
 
+    def untempered(self, evidence: float) -> float:
+        """The misfit that `tempered` turns into `evidence`."""
+        excess = max(evidence - self.knee, 0)
+        return self.variance * (evidence - excess + self.tempering * math.expm1(min(excess / self.tempering, 700)))
+
     def inflation(self, misfit: float) -> float:
         """What a needless parameter gains in `misfit`: the inverse slope of `tempered`."""
         return self.variance * (1 + max(misfit / self.variance - self.knee, 0) / self.tempering)
@@ -70,6 +75,8 @@ class Criterion:
         claims = len(companions(plain) - set(plain)) if self.doubtful_zero else 0
         orders = PRICE * len(self.library.free_orders(equation)) + self.rate_charge * (equation.alpha > 1)
         orders += self.history_charge * (equation.alpha not in WHOLE_TIME_ORDERS)
+        # Two operators, each with an order of its own, can mimic one in so many ways that they must win outright.
+        orders += TIE * (equation.orders.keys() >= {*SPACE_ORDERS} and not self.library.held("gamma"))
         # A derivative of an order near 0 is u less its background, and must not get that second term for nothing.
         hidden = self.background * sum(equation.orders.get(name, 1) < NEAR for name in SPACE_ORDERS)
         return terms + TIE * claims + orders + self.term_charge * hidden

@@ -1,6 +1,7 @@
 """The direct search: screen the library under the best equation's weights, polish the leads, and repeat."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -10,11 +11,11 @@ from fraccore.discovery.fitting.objective import Weighing
 from fraccore.discovery.fitting.polish import Fit
 from fraccore.discovery.fitting.weak import AbstractWeakForm
 from fraccore.discovery.search.pool import Pool
-from fraccore.discovery.search.refinement import calibrate, discount_luck, simplify
+from fraccore.discovery.search.refinement import calibrate, discount_luck, is_far_behind, simplify
 from fraccore.discovery.search.screening import Lead, Screening
 from fraccore.discovery.search.tables import Tables, left_sides
 from fraccore.discovery.search.varying import best_variation, shapes_of, variations
-from fraccore.discovery.terms.factors import SPACE_ORDERS, Shape, named_orders, plain
+from fraccore.discovery.terms.factors import SPACE_ORDERS, Shape, Term, named_orders, plain
 from fraccore.discovery.terms.library import Library, Range
 from fraccore.discovery.terms.rewriting import NEAR, collected, companions
 from fraccore.inference.comparison import TIE
@@ -33,6 +34,7 @@ class DirectSearch:
     def __init__(self, pool: Pool[AbstractWeakForm], size: int, monitor: Monitor) -> None:
         self.pool, self.form, self.library, self.size, self.monitor = pool, pool.form, pool.library, size, monitor
         self._fraction = 0.0
+        self._polish = functools.cache(lambda lead: pool.add(lead.equation, lead.misfit))
 
     def run(self, varying: str) -> None:
         """Coefficients may vary along the axes named in `varying`."""
@@ -64,15 +66,17 @@ class DirectSearch:
         )
         whole = [lead for lead in leads if lead.equation.alpha == branch[1]]
         clear = [lead for lead in leads if lead.equation.alpha > NEAR] or leads
-        for lead in dict.fromkeys(_front(leads)[-3:] + _front(whole)[-1:] + _front(clear)[-1:]):
-            self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), steps=2)
+        for lead in dict.fromkeys(_front(leads)[:-4:-1] + _front(whole)[-1:] + _front(clear)[-1:]):
+            self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), steps=2, among=math.inf)
         self._report()
 
     def _could_win(self, branch: Range) -> bool:
         """Orders above 1 pay for their initial rate, so they cannot beat a short equation that leaves only noise."""
         base = self._base()
         seed = dataclasses.replace(base.equation, orders={**base.equation.orders, "alpha": min(1.1, branch[1])})
-        trial = self.pool.add(seed, steps=2)  # Just above 1, the terms that were found at 1 are the best lead.
+        trial = self.pool.add(seed, steps=1)  # Just above 1, the terms that were found at 1 are the best lead.
+        if trial.equation.alpha > branch[0]:
+            trial = self.pool.add(trial.equation, steps=1)
         improves = trial.equation.alpha > branch[0] and trial.misfit < base.misfit
         return improves or not self.pool.explains(base) or base.equation.size > _SHORT
 
@@ -93,7 +97,7 @@ class DirectSearch:
             base = self._base(branch)
             leads = self._screen_near(base, branch, self.library)
             for lead in _front(leads)[-2:]:
-                self.pool.add(lead.equation, lead.misfit)
+                self._polish(lead)
             self._report()
             if self._base(branch).misfit > base.misfit - 0.1 * self.form.rows:  # The weights have hardly changed.
                 break
@@ -122,7 +126,7 @@ class DirectSearch:
         leads = sorted(leads, key=scores.__getitem__)
         near = [lead for lead in leads[:_CONTENDERS] if scores[lead] < scores[leads[0]] + 2 * TIE]
         for lead in near + _front(leads, max(len(leads[0].members) + 2, self.size, 3)):
-            self.pool.add(lead.equation, lead.misfit)
+            self._polish(lead)
             self._report(0.05)
         simplify(self.pool)
 
@@ -156,10 +160,12 @@ class DirectSearch:
         for index, other in np.argwhere(overlaps**2 > _PARALLEL * np.outer((own**2).sum(0), squares)):
             pairs = best.pairs()
             pairs[index] = others[other], best.coefficients[index] * overlaps[index, other] / squares[other]
-            if best.terms[index] in best.plain_terms and self.library.allows(
-                (equation := collected(pairs, best.orders)).terms
-            ):
-                self.pool.add(equation)
+            equation = collected(pairs, best.orders)
+            if best.terms[index] not in best.plain_terms or not self.library.allows(equation.terms):
+                continue
+            rougher = _highest_order(others[other]) > _highest_order(best.products()[index])
+            if rougher or not is_far_behind(self.pool, equation, self.form.weigh(best)):
+                self.pool.add(equation, among=math.inf)
 
     def _screen_near(self, base: Fit, branch: Range, library: Library) -> list[Lead]:
         """The profiles of `base` stay, and count as free to follow each equation."""
@@ -203,6 +209,10 @@ class DirectSearch:
         best, self._fraction = self._base(), self._fraction + share * (1 - self._fraction)
         values = {"loss": best.misfit / self.form.rows, **best.equation.orders}
         self.monitor(Progress(self._fraction, "Searching the library", values))
+
+
+def _highest_order(term: Term) -> float:
+    return max((float(factor.order) for factor in term), default=0.0)
 
 
 def _front(leads: list[Lead], largest: int | None = None) -> list[Lead]:

@@ -12,6 +12,7 @@ from fraccore.discovery.terms.equation import Equation
 from fraccore.discovery.terms.factors import Shape, swapped
 from fraccore.discovery.terms.library import Library
 from fraccore.discovery.terms.rewriting import lowered_forms, rounder_forms, simpler_forms
+from fraccore.inference.comparison import TIE
 
 _RESOLUTION = 0.004  # An order this near a whole number is within the discretisation's error of it.
 
@@ -23,17 +24,26 @@ class Pool(Generic[Form]):
         self.form, self.library, self.criterion = form, library, Criterion.of(form, library)
         self._fits: dict[Hashable, Fit] = {}
 
-    def add(self, equation: Equation, expected: float = math.inf, steps: int = 4) -> Fit:
-        """Polish `equation`, unless its kind has converged here already with about the `expected` misfit or less."""
+    def add(self, equation: Equation, expected: float = math.inf, steps: int = 4, among: float = 0) -> Fit:
+        """Polish `equation`, unless its kind has converged here already with about the `expected` misfit or less.
+
+        The polish ends early if it falls clearly behind an equation that is no larger, or has up to `among` terms.
+        """
+        # With no term, source or initial rate, nothing changes at any order.
+        if not (equation.terms or equation.alpha > 1 or self.form.sample.scales.forced):
+            equation = Equation((), (), {"alpha": self.library.branches()[0][1]})
         known = self.find(equation)
         alike = known and len(known.equation.terms) == len(equation.terms)  # or else a profile has more detail
-        if known and alike and known.converged and known.misfit < expected + max(0.01 * expected, 1):
-            return known
-        fit = polish(self.form, self.library, equation, steps)
+        # Only an equation whose misfit is known has come near a whole order on its merits.
+        whole = next(rounder_forms(equation, self.library, _RESOLUTION), None) if expected < math.inf else None
+        for same in filter(None, (known if alike else None, self.find(whole) if whole else None)):
+            if same.converged and same.misfit < expected + max(0.01 * expected, 1):
+                return same
+        fit = polish(self.form, self.library, equation, steps, self.bar(equation, max(equation.size, among)))
         if known and (known.misfit < fit.misfit if alike else self.score(known) < self.score(fit)):
             return known
         if whole := next(rounder_forms(fit.equation, self.library, _RESOLUTION), None):
-            return self.add(whole, fit.misfit, steps)
+            return self.add(whole, fit.misfit, steps, among)
         self._fits[self._kind(equation)] = fit
         return fit
 
@@ -51,6 +61,13 @@ class Pool(Generic[Form]):
     def explains(self, fit: Fit) -> bool:
         """Whether `fit` leaves nothing but noise."""
         return fit.misfit <= self.criterion.explicable and not fit.void
+
+    def bar(self, equation: Equation, size: float = math.inf) -> float:
+        """The misfit above which `equation` is clearly behind one of up to `size` terms, in score and in misfit."""
+        fits = [f for f in self.fits() if f.equation.size <= size and (f.equation.alpha > 1) == (equation.alpha > 1)]
+        allowed = 2 * TIE - self.criterion.charge(equation)
+        each = (max(self.criterion.untempered(self.score(f) + allowed), 2 * f.misfit) for f in fits if not f.void)
+        return min(each, default=math.inf)
 
     def front(self) -> list[Fit]:
         """The best equation of each size, by rising size."""

@@ -5,13 +5,16 @@ import math
 
 import numpy as np
 
+from fraccore.discovery.fitting.objective import Weighing, pseudo_inverse
 from fraccore.discovery.fitting.polish import Fit
 from fraccore.discovery.fitting.weak import AbstractWeakForm
 from fraccore.discovery.search.criterion import Criterion
 from fraccore.discovery.search.pool import Pool
+from fraccore.discovery.terms.equation import Equation
 from fraccore.inference.comparison import TIE
 
 _CLEARLY_MORE = 1.25  # over twice the standard error of the quartile
+_OTHER_WEIGHTS = 4  # To gain this factor an equation must double the noise in its rows, as higher derivatives do.
 _STRETCH = 8  # rows of a series, which has no space tests to group them by
 _CLEARLY_LESS = 0.4  # A doubted start alone can take half of it.
 
@@ -34,12 +37,34 @@ def calibrate(pool: Pool[AbstractWeakForm], fit: Fit) -> None:
 
 
 def simplify(pool: Pool) -> None:
-    """Try the best equation with a term or a fractional order less, for as long as that finds a better one."""
-    tried = None
-    while (best := pool.best()) is not tried:
-        tried, weighing = best, pool.form.weigh(best.equation)
-        for equation in pool.simpler_forms(best.equation):
-            pool.add(pool.form.with_best_coefficients(equation, weighing), steps=3)
+    """Try the best equation with a term or a fractional order less, for as long as that finds a better one.
+
+    The best in the other range of alpha is tried too if it is near, since it may lag by just one needless order.
+    """
+    tried: set[Fit] = set()
+    while fit := next((fit for fit in _leaders(pool) if fit not in tried), None):
+        tried.add(fit)
+        weighing = pool.form.weigh(fit.equation)
+        for equation in pool.simpler_forms(fit.equation):
+            start = pool.form.with_best_coefficients(equation, weighing)
+            if not is_far_behind(pool, start, weighing):
+                pool.add(start, steps=3)
+
+
+def _leaders(pool: Pool) -> list[Fit]:
+    best, *others = pool.ranked()
+    near = (fit for fit in others if not fit.void and pool.score(fit) < pool.score(best) + 2 * TIE)
+    return [best, *[fit for fit in near if (fit.equation.alpha > 1) != (best.equation.alpha > 1)][:1]]
+
+
+def is_far_behind(pool: Pool, equation: Equation, weighing: Weighing) -> bool:
+    """Whether it is hopeless, judged by the `weighing` of an equation whose derivatives are no lower than its own."""
+    if not isinstance(form := pool.form, AbstractWeakForm):
+        return False
+    residual, slopes = form.linearise(equation, pool.library.free_orders(equation), weighing)
+    residual = residual - weighing.whiten(form.source)
+    residual -= slopes @ (pseudo_inverse(slopes) @ residual)
+    return bool(residual @ residual > _OTHER_WEIGHTS * pool.bar(equation))
 
 
 def discount_luck(pool: Pool[AbstractWeakForm]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from fraccore._runtime import current_device
 from fraccore.discovery.search.criterion import Criterion
 from fraccore.discovery.search.tables import EMPTY, NODES, ORDERS, Refined, Tables, refine_all
 from fraccore.discovery.terms.equation import Equation
@@ -19,9 +20,10 @@ from fraccore.inference.padding import pad
 Members = frozenset[int]  # indices into the library
 Orders = Float[np.ndarray | Array, " 3"]
 
-_BATCH = 40
+_EXTENSIONS = 20  # that are fitted, of each size
 _BEAM = 16  # equations of each size that are extended
 _SEEDS = 8  # of the best pairs, and of the best triples, among all
+_BATCH = 2 * (_EXTENSIONS + _SEEDS)  # Each is fitted with a whole alpha and with a free one.
 _PRUNED = 2  # equations of each size from which terms are dropped
 _ASIDE = 0.3  # how far from a whole alpha a free one starts
 _ALPHAS = 14  # at which they are compared: 0.05 apart up to 1
@@ -36,7 +38,7 @@ class Lead:
     equation: Equation
     members: Members
     refined: Refined
-    score: float
+    charge: float
 
     @property
     def misfit(self) -> float:
@@ -53,6 +55,7 @@ class Screening:
         self._zero = zero  # from which the tables measure u
         self.tables, self.criterion, self.library, self.branch = tables, criterion, criterion.library, branch
         self._start = np.array([orders[name] for name in ORDERS])
+        self._ends = np.array([branch, *(self.library.bounds[name] for name in ORDERS[1:])]).T
         terms = self.library.terms
         self._uses = np.array([[name in named_orders(term) for name in ORDERS] for term in terms])
         self._crossed = frozenset(np.flatnonzero(self._uses[:, 1:].all(1)).tolist())
@@ -95,8 +98,8 @@ class Screening:
         sides = np.polynomial.chebyshev.chebvander(2 * (alphas - (self.branch[1] > 1)) - 1, NODES - 1)
         vectors = np.vstack([np.asarray(self.tables.terms)[own, 0], sides @ np.asarray(self.tables.left_side)])
         if self._forced:
-            basis = np.linalg.qr(np.asarray(self._leads[0].refined.directions)[: len(self._forced)].T)[0]
-            vectors -= vectors @ basis @ basis.T
+            basis = np.asarray(self._leads[0].refined.directions)[len(ORDERS) :]
+            vectors -= vectors @ basis.T @ basis
         found = {}
         for size, (subsets, misfits) in enumerate(_all_subsets(*np.split(vectors, [len(own)])), 2):
             found[size] = {
@@ -121,31 +124,35 @@ class Screening:
         """The most promising subsets with one term more than a parent, and the orders to start each from."""
         if not parents:
             return
-        scores, orders = np.stack([self._prospects(parent) for parent in parents], 1)
+        scores, orders = self._prospects(parents)
         offered, count = set(self._met), 0
         for row, index in zip(*np.unravel_index(np.argsort(scores, None), scores.shape), strict=True):
             parent = parents[row]
             members = parent.members | {int(index)}
-            if members not in offered and count < _BATCH // 2:
-                offered, count = offered | self._aliases(members), count + 1
+            if count == _EXTENSIONS:
+                break
+            if members not in offered:
+                offered |= self._aliases(members)
+                count += 1
                 new = (np.arange(3) == self._variable[index]) & self._uses[index] & ~self._used(parent.members)
                 yield members, np.where(new, orders[row, index], parent.refined.orders)
 
     def _used(self, members: Members) -> Bool[np.ndarray, " 3"]:
         return np.logical_or.reduce(self._uses[list(members)])
 
-    def _prospects(self, parent: Lead) -> Float[np.ndarray, "2 library"]:
-        """For each term, the score expected from adding it to `parent` at its best order, and that order."""
-        directions, used = np.asarray(parent.refined.directions), self._used(parent.members)
-        basis = np.linalg.qr(np.vstack([directions[directions.any(1)], parent.refined.residual]).T)[0]
-        overlaps = (self._dictionary @ basis)[self._entries] ** 2
-        shares = overlaps[..., -1] / np.maximum(1 - overlaps[..., :-1].sum(-1), 1e-9)
-        for slot in (1, 2):
-            ends = [parent.refined.orders[slot]] * 2 if used[slot] else self.library.bounds[ORDERS[slot]]
-            shares[self._variable == slot] *= np.abs(_GRID - np.clip(_GRID, *ends)) <= 0.51 * _SPACING
-        misfits = (basis[:, -1] @ parent.refined.residual) ** 2 * (1 - np.minimum(shares.max(1), 1))
-        charges = self.criterion.charge(parent.equation) + PRICE * (self._uses & ~used).sum(1)
-        return np.stack([self.criterion.tempered(misfits) + charges, _GRID[shares.argmax(1)]])
+    def _prospects(self, parents: list[Lead]) -> tuple[Float[np.ndarray, "parents library"], np.ndarray]:
+        """For each term, the score expected from adding it to each parent at its best order, and that order."""
+        used = np.array([self._used(parent.members) for parent in parents])
+        _, orders, _, directions, remainders = map(np.array, zip(*(parent.refined for parent in parents), strict=True))
+        owners, live = np.nonzero(directions.any(2))
+        within = (owners == np.c_[: len(parents)]) @ (directions[owners, live] @ self._dictionary.T) ** 2
+        gains = ((remainders @ self._dictionary.T) ** 2 / np.maximum(1 - within, 1e-9))[:, self._entries]
+        ends = np.array([(0, 2), *(self.library.bounds[name] for name in ORDERS[1:])]).T[:, None]
+        ends = np.where(used, orders, ends)[..., None]
+        gains *= (np.abs(_GRID - np.clip(_GRID, *ends)) <= 0.51 * _SPACING)[:, self._variable]
+        misfits = np.maximum((remainders**2).sum(1, keepdims=True) - gains.max(2), 0)
+        charges = np.c_[[parent.charge for parent in parents]] + PRICE * (self._uses & ~used[:, None]).sum(2)
+        return self.criterion.tempered(misfits) + charges, _GRID[gains.argmax(2)]
 
     def _refine(self, starts: Mapping[Members, Orders]) -> None:
         jobs = []
@@ -156,13 +163,15 @@ class Screening:
         for first in range(0, len(jobs), _BATCH):
             subsets, *numbers = zip(*jobs[first : first + _BATCH], strict=True)
             indices = [sorted(members) + [EMPTY] * (MOST_TERMS - len(members)) for members in subsets]
-            refined = refine_all(self.tables, *(pad(np.array(part), _BATCH) for part in (indices, *numbers)))
+            padded = tuple(pad(np.array(part), _BATCH) for part in (indices, *numbers))
+            refined = refine_all(self.tables, padded, len(subsets), together=current_device().platform != "cpu")
             self._leads += map(self._lead, subsets, map(Refined, *map(np.asarray, refined)))
-        self._leads.sort(key=lambda lead: lead.score)
+        misfits, charges = np.array([(lead.misfit, lead.charge) for lead in self._leads]).T
+        self._leads = [self._leads[i] for i in np.argsort(self.criterion.tempered(misfits) + charges, stable=True)]
 
     def _variants(self, members: Members, orders: Orders) -> Iterator[tuple[Orders, Float[np.ndarray, "2 3"]]]:
         """The start and the ends of the three orders: with alpha free, and with alpha whole."""
-        ends = np.array([self.branch, *(self.library.bounds[name] for name in ORDERS[1:])]).T
+        ends = self._ends.copy()
         if members & self._crossed:
             ends[:, 1] = self._start[1]  # where the terms in both orders were tabulated
         if self.library.reaches_whole(self.branch):
@@ -175,7 +184,7 @@ class Screening:
         terms = tuple(self.library.terms[index] for index in sorted(members))
         orders = {name: float(refined.orders[ORDERS.index(name)]) for name in ("alpha", *named_orders(*terms))}
         equation = shifted(Equation(terms, tuple(refined.coefficients[: len(terms)].tolist()), orders), self._zero)
-        return Lead(equation, members, refined, self.criterion.score(equation, float(refined.misfit)))
+        return Lead(equation, members, refined, self.criterion.charge(equation))
 
 
 def _all_subsets(

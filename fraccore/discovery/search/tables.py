@@ -1,5 +1,6 @@
 """The library as data: each term as a Chebyshev series in its order, and one program that fits any subset."""
 
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
@@ -17,30 +18,32 @@ from fraccore.inference.padding import bucket, pad
 
 ORDERS = ("alpha", *SPACE_ORDERS)
 NODES = 10  # k^order is entire in the order, so this gives some six digits.
-EMPTY = -1  # the table of a place that holds no term; padding makes it zero
+EMPTY = -1  # a place that holds no term; such places come last
 
 _STEPS = 4
+_SETTLED = 1e-4  # of the misfit: for a good fit, a twentieth of what a needless parameter gains
 _LONGEST_STEP = 0.4
 _RIDGE = 1e-12
 _UNIT_NODES = np.polynomial.chebyshev.chebpts1(NODES)
 TO_SERIES = np.linalg.inv(np.polynomial.chebyshev.chebvander(_UNIT_NODES, NODES - 1))
 SPACE_NODES = (1 + _UNIT_NODES).tolist()
+_TO_SLOPE = np.pad(np.polynomial.chebyshev.chebder(np.eye(NODES)), ((0, 1), (0, 0)))
 
 
-def chebyshev(z: Float[Array, ""]) -> Float[Array, " nodes"]:
+def chebyshev(z: Float[Array, "*shape"]) -> Float[Array, "*shape nodes"]:
     """The Chebyshev polynomials at -1 <= z <= 1."""
     values = [jnp.ones_like(z), z]
     while len(values) < NODES:
         values.append(2 * z * values[-1] - values[-2])
-    return jnp.stack(values)
+    return jnp.stack(values, -1)
 
 
 class Refined(NamedTuple):
     misfit: Float[Array, "..."]
     orders: Float[Array, "... 3"]
     coefficients: Float[Array, "... terms"]
-    residual: Float[Array, "... rows"]
-    directions: Float[Array, "... terms+3 rows"]  # in which the parameters can move the residual
+    directions: Float[Array, "... 3+terms rows"]  # orthonormal or zero; in which the parameters move the residual
+    remainder: Float[Array, "... rows"]  # of the residual, in no such direction
 
 
 class Tables(eqx.Module):
@@ -66,67 +69,107 @@ class Tables(eqx.Module):
 
         A term in both space orders is a series in gamma, at the beta in `orders`.
         """
-        at_nodes = [[_at_node(term, node, orders) for node in SPACE_NODES] for term in library.terms]
-        distinct = {term: index for index, term in enumerate(dict.fromkeys(t for row in at_nodes for t in row))}
-        columns = weighing.whiten(form.columns(list(distinct), weighing.values, zero))
-        rotated = np.asarray(np.linalg.qr(np.hstack([sides, columns]), "r"))
+        from scipy.linalg import lapack
+
+        distinct, places = _at_nodes(library.terms, orders["beta"])
+        columns = weighing.whiten(form.columns(distinct, weighing.values, zero))
+        both = np.hstack([sides, columns])
+        rotated = np.triu(lapack.dgeqrt(min(32, *both.shape), both)[0][: both.shape[1]])  # twice as fast as NumPy's QR
         rotated = pad(rotated, bucket(len(rotated), smallest=192), 0).T
-        series = TO_SERIES @ rotated[NODES:][[[distinct[term] for term in row] for row in at_nodes]]
+        series = TO_SERIES @ rotated[NODES:][places]
         variable = np.array([ORDERS.index(("alpha", *named_orders(term))[-1]) for term in library.terms])
         series[variable == 0, 1:] = 0
-        size = bucket(len(series) + 1)
+        size = bucket(len(series))
         leaves = TO_SERIES @ rotated[:NODES], pad(series, size, 0), pad(variable, size, 0), np.float64(branch[1] > 1)
         return cls(*jax.device_put(leaves))
-
-    def columns(self, members: Int[Array, " terms"], orders: Float[Array, " 3"]) -> tuple[Array, Array]:
-        """The left side, and the rows of the terms `members`."""
-        weights = jax.vmap(chebyshev)(jnp.append(2 * (orders[0] - self.lowest_alpha), orders[1:]) - 1)
-        return weights[0] @ self.left_side, (weights[self.variable[members], :, None] * self.terms[members]).sum(1)
 
     def refine(self, members: Int[Array, " terms"], orders: Float[Array, " 3"], ends: Float[Array, "2 3"]) -> Refined:
         """Gauss-Newton on the orders, with the coefficients projected out. A step that fails is retried shorter."""
 
-        def advance(state: tuple[Refined, Array], _: None) -> tuple[tuple[Refined, Array], None]:
-            best, step = state
+        def advance(state: tuple[int, Refined, Array]) -> tuple[int, Refined, Array]:
+            taken, best, step = state
             trial, next_step = self._solve(members, jnp.clip(best.orders + step, *ends), ends)
             better = trial.misfit <= best.misfit
-            return jax.tree.map(lambda a, b: jnp.where(better, a, b), (trial, next_step), (best, step / 3)), None
+            best, step = jax.tree.map(lambda a, b: jnp.where(better, a, b), (trial, next_step), (best, step / 3))
+            return taken + 1, best, step
 
-        rows = self.left_side.shape[1]
-        nothing = Refined(
-            jnp.array(jnp.inf), orders, jnp.zeros(MOST_TERMS), jnp.zeros(rows), jnp.zeros((MOST_TERMS + 3, rows))
-        )
-        return jax.lax.scan(advance, (nothing, jnp.zeros(3)), length=_STEPS)[0][0]
+        def unsettled(state: tuple[int, Refined, Array]) -> Array:
+            taken, best, _ = state
+            return (taken < _STEPS) & (best.remainder @ best.remainder < (1 - _SETTLED) * best.misfit)
+
+        basis = jnp.zeros((MOST_TERMS + 3, self.left_side.shape[1]))
+        nothing = Refined(jnp.array(jnp.inf, float), orders, jnp.zeros(MOST_TERMS), basis, basis[0])
+        return jax.lax.while_loop(unsettled, advance, (0, nothing, jnp.zeros(3)))[1]
 
     def _solve(self, members: Array, orders: Array, ends: Array) -> tuple[Refined, Array]:
-        (left, columns), (left_slope, slopes) = jax.jvp(lambda o: self.columns(members, o), (orders,), (jnp.ones(3),))
-        coefficients = _least_squares(columns, left)
-        residual = left - coefficients @ columns
-        owners = self.variable[members] == jnp.arange(1, 3)[:, None]
-        tangents = jnp.vstack([left_slope, -(owners * coefficients) @ slopes])
-        downhill = -tangents @ residual
-        free = jnp.where(downhill > 0, orders < ends[1], orders > ends[0])
-        directions = jnp.vstack([columns, tangents * free[:, None]])
-        step = -_least_squares(directions, residual)[-3:]
-        step /= jnp.maximum(jnp.abs(step).max() / _LONGEST_STEP, 1)
-        return Refined(residual @ residual, orders, coefficients, residual, directions), step
+        values = chebyshev(jnp.append(2 * (orders[0] - self.lowest_alpha), orders[1:]) - 1)
+        weights, variable = jnp.stack([values, values @ _TO_SLOPE], 1), self.variable[members]
+
+        def add_term(place: Array, state: tuple[_Span, Array]) -> tuple[_Span, Array]:
+            column, slope = weights[variable[place]] @ self.terms[members[place]]
+            return state[0].extended(place, column), state[1].at[place].set(slope)
+
+        left, left_slope = weights[0] @ self.left_side
+        empty = _Span.empty(MOST_TERMS, len(left))
+        terms, slopes = jax.lax.fori_loop(0, (members != EMPTY).sum(), add_term, (empty, empty.basis))
+        coefficients, residual = terms.fit(left)
+        tangents = jnp.vstack([2 * left_slope, -((variable == np.c_[1:3]) * coefficients) @ slopes])
+        free = jnp.where(tangents @ residual < 0, orders < ends[1], orders > ends[0])
+        tangents = free[:, None] * terms.fit(tangents)[1]
+        moves = jax.lax.fori_loop(0, 3, lambda i, span: span.extended(i, tangents[i]), _Span.empty(3, len(left)))
+        step, remainder = moves.fit(residual)
+        refined = Refined(residual @ residual, orders, coefficients, jnp.vstack([moves.basis, terms.basis]), remainder)
+        return refined, -step / jnp.maximum(jnp.abs(step).max() / _LONGEST_STEP, 1)
 
 
-@jax.jit
-def refine_all(tables: Tables, members: Array, orders: Array, ends: Array) -> Refined:
-    return jax.vmap(tables.refine)(members, orders, ends)
+class _Span(NamedTuple):
+    """Gram-Schmidt on vectors that come one by one, so that the places which stay empty cost nothing."""
+
+    basis: Float[Array, "places rows"]
+    mixes: Float[Array, "places places"]  # of the vectors, that make each row of the basis
+
+    @classmethod
+    def empty(cls, places: int, rows: int) -> "_Span":
+        return cls(jnp.zeros((places, rows)), jnp.zeros((places, places)))
+
+    def extended(self, place: Array, vector: Float[Array, " rows"]) -> "_Span":
+        coefficients, new = self.fit(vector)
+        squared = new @ new + _RIDGE * vector @ vector
+        scale, mix = jnp.where(squared > 0, squared**-0.5, 0), (np.arange(len(self.mixes)) == place) - coefficients
+        return _Span(self.basis.at[place].set(scale * new), self.mixes.at[place].set(scale * mix))
+
+    def fit(self, targets: Float[Array, "*targets rows"]) -> tuple[Array, Array]:
+        """The vectors' least-squares coefficients, and what they leave."""
+        shares = targets @ self.basis.T
+        return shares @ self.mixes, targets - shares @ self.basis
 
 
-def _least_squares(columns: Float[Array, "p rows"], target: Float[Array, " rows"]) -> Float[Array, " p"]:
-    gram = columns @ columns.T
-    diagonal = jnp.diag(gram)
-    gram += jnp.diag(jnp.where(diagonal > 0, _RIDGE * diagonal, 1))
-    return jax.scipy.linalg.cho_solve((jnp.linalg.cholesky(gram), True), columns @ target)
+@functools.partial(jax.jit, static_argnames="together")
+def refine_all(tables: Tables, jobs: tuple[Array, Array, Array], count: Array, together: bool) -> Refined:
+    """The first `count` of the jobs. On a CPU they go in turn, so that each pays only for its own terms and steps."""
+    if together:
+        return jax.vmap(tables.refine)(*jobs)
+
+    def refine(index: Array, found: Refined) -> Refined:
+        refined = tables.refine(*(part[index] for part in jobs))
+        return Refined(*(whole.at[index].set(one) for whole, one in zip(found, refined, strict=True)))
+
+    rows = tables.left_side.shape[1]
+    shapes = (), (3,), (MOST_TERMS,), (MOST_TERMS + 3, rows), (rows,)
+    return jax.lax.fori_loop(0, count, refine, Refined(*(jnp.zeros((len(jobs[0]), *shape)) for shape in shapes)))
 
 
-def _at_node(term: Term, node: float, orders: Mapping[str, float]) -> Term:
-    values = {**orders, **dict.fromkeys(named_orders(term)[-1:], node)}
-    return tuple(factor.at(values) for factor in term)
+@functools.lru_cache(8)
+def _at_nodes(terms: tuple[Term, ...], beta: float) -> tuple[list[Term], Int[np.ndarray, "terms nodes"]]:
+    """The distinct terms with their last order at a node, and the place of each term and node among them."""
+    distinct: dict[Term, int] = {}
+
+    def place(term: Term, node: float) -> int:
+        orders = {"beta": beta, **dict.fromkeys(named_orders(term)[-1:], node)}
+        return distinct.setdefault(tuple(factor.at(orders) for factor in term), len(distinct))
+
+    places = np.array([[place(term, node) for node in SPACE_NODES] for term in terms])
+    return list(distinct), places
 
 
 def left_sides(

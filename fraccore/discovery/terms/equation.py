@@ -1,9 +1,11 @@
 """An equation D_t^alpha u = sum of coefficients times terms."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Self
 
-import equinox as eqx
+import jax
 
 from fraccore.data import FraccoreError
 from fraccore.data.estimate import typeset_number
@@ -23,16 +25,25 @@ from fraccore.discovery.terms.factors import (
 from fraccore.discovery.terms.profiles import Profile
 
 WHOLE_TIME_ORDERS = (1.0, 2.0)
+_STATIC = {"static": True}
 
 
-class Equation(eqx.Module):
-    """`orders` holds alpha, and beta and gamma if the terms name them. A profile is a term for each of its weights."""
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Equation:
+    """`orders` holds alpha, and beta and gamma if the terms name them. A profile is a term for each of its weights.
 
-    terms: tuple[Term, ...] = eqx.field(static=True)
+    It is a plain pytree, since a search makes thousands and an Equinox module takes twenty times as long to make.
+    """
+
+    terms: tuple[Term, ...] = dataclasses.field(metadata=_STATIC)
     coefficients: tuple[float, ...]
     orders: Mapping[str, float]
-    names: tuple[str, ...] = eqx.field(static=True, default=LONE)  # of all the fields
-    field: int = eqx.field(static=True, default=0)  # the one on the left side
+    names: tuple[str, ...] = dataclasses.field(default=LONE, metadata=_STATIC)  # of all the fields
+    field: int = dataclasses.field(default=0, metadata=_STATIC)  # the one on the left side
+
+    def __hash__(self) -> int:
+        return hash((self.terms, tuple(self.coefficients)))
 
     @classmethod
     def of(

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from fraccore.calculus.grids import along, along_axes
-from fraccore.calculus.space_matrices import Line, fractional_laplacian
+from fraccore.calculus.space_matrices import Line, laplacian_in_waves
 from fraccore.calculus.weak_form import sloping_cosines, waves, windowed_sines
 from fraccore.discovery.terms.factors import FRACTIONAL, Factor, Shape, Term, derivative
 from fraccore.discovery.terms.profiles import shape_at
@@ -50,18 +50,27 @@ class Space:
         if len(self.shape) == 1:
             matrix = self._lines[0].matrix(factor.operator, factor.order)
             return fields @ (matrix if transpose else matrix.T)
-        if factor.operator == "riesz":
-            planes = fields.reshape(-1, *self.shape)
-            return fractional_laplacian(planes, self.steps, float(factor.order), self.periodic).reshape(fields.shape)
-        if factor.operator == "laplacian":
-            bends = (self.apply(derivative(2 * x), fields, transpose) for x in self._places)
-            return functools.reduce(np.add, bends)
         moved = fields.reshape(-1, *self.shape)
-        for axis, (line, x) in enumerate(zip(self._lines, self._places, strict=True), 1):
-            if order := factor.axes.count(x):
-                matrix = line.matrix("derivative", order)
-                moved = along(matrix.T if transpose else matrix, moved, axis)
+        if self.is_spectral(factor):
+            bases, symbol = laplacian_in_waves(self.shape, self.steps, factor.order, self.periodic)
+            return along_axes([basis.T for basis in bases], symbol * along_axes(bases, moved)).reshape(fields.shape)
+        if factor.operator == "laplacian":
+            return functools.reduce(np.add, (self.apply(bend, fields, transpose) for bend in self.summands(factor)))
+        for axis, matrix in self.matrices(factor).items():
+            moved = along(matrix.T if transpose else matrix, moved, axis + 1)
         return moved.reshape(fields.shape)
+
+    def summands(self, factor: Factor) -> list[Factor]:
+        """The factors whose sum it is, each of which is spectral or has `matrices`."""
+        return [derivative(2 * x, factor.field) for x in self._places] if factor.operator == "laplacian" else [factor]
+
+    def is_spectral(self, factor: Factor) -> bool:
+        return factor.operator == "riesz" and len(self.shape) > 1
+
+    def matrices(self, factor: Factor) -> dict[int, np.ndarray]:
+        """By the number of each axis along which the factor acts."""
+        orders = [factor.order] if len(self.shape) == 1 else map(factor.axes.count, self._places)
+        return {axis: self._lines[axis].matrix(factor.operator, order) for axis, order in enumerate(orders) if order}
 
     def transform(self, matrices: list[np.ndarray], fields: Fields) -> Fields:
         """Apply one square matrix along each axis."""

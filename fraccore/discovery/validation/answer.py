@@ -73,15 +73,20 @@ def front(pool: Pool, answer: Answer, simulator: Simulator) -> tuple[Candidate, 
         surplus = fit.equation.size - answer.candidate.size
         if surplus <= 0 or fit.misfit < fits[-1].misfit:
             fits.append(fit if surplus else answer.fit)
-    return tuple(answer.candidate if fit is answer.fit else _reported(pool, fit, simulator) for fit in fits)
+    return tuple(answer.candidate if fit is answer.fit else _reported(pool, fit, simulator, brief=True) for fit in fits)
 
 
 def _reported(
-    pool: Pool, fit: Fit, simulator: Simulator, form: Objective | None = None, like: Fit | None = None
+    pool: Pool,
+    fit: Fit,
+    simulator: Simulator,
+    form: Objective | None = None,
+    like: Fit | None = None,
+    brief: bool = False,
 ) -> Candidate:
     """`fit` has the score of the one that it is `like` in the pool."""
     units = [field.units for field in simulator.runs[0]]
-    return report(form or pool.form, pool.criterion, fit, pool.score(like or fit), units)
+    return report(form or pool.form, pool.criterion, fit, pool.score(like or fit), units, brief)
 
 
 def _best(pool: Pool, best: Answer, simulator: Simulator) -> Answer:

@@ -68,8 +68,11 @@ class Candidate:
         return entry | ({"axes": factor.axes} if factor.axes and dimensions > 1 else {})
 
 
-def report(form: Objective, criterion: Criterion, fit: Fit, score: float, units: Units) -> Candidate:
-    """Intervals from the misfit's curvature, widened if the misfit is larger than the noise explains."""
+def report(form: Objective, criterion: Criterion, fit: Fit, score: float, units: Units, brief: bool) -> Candidate:
+    """Intervals from the misfit's curvature, widened if the misfit is larger than the noise explains.
+
+    A whole alpha gets the range that it would have if free. That takes another covariance, so in `brief` it is held.
+    """
     equation = _tidied(fit.equation, library := criterion.library)
     if still := not equation.terms and not form.sample.scales.forced:  # Nothing changes, at any order.
         equation = Equation((), (), {"alpha": float(np.clip(1, *library.bounds["alpha"]))})
@@ -82,7 +85,7 @@ def report(form: Objective, criterion: Criterion, fit: Fit, score: float, units:
         orders[name] = Parameter(*library.bounds[name]).estimate(equation.orders[name], half, half)
     if still:
         orders["alpha"] = Estimate(equation.alpha, *library.bounds["alpha"], note="not determined")
-    elif "alpha" not in free and not library.held("alpha"):  # A whole order gets the range that it would have if free.
+    elif not ("alpha" in free or library.held("alpha") or brief):
         near = equation.alpha - _BELOW * (isinstance(form, AbstractWeakForm) and not form.sample.exact)
         wider, step = spread_of(
             dataclasses.replace(equation, orders={**equation.orders, "alpha": near}), ("alpha", *free)

@@ -13,9 +13,10 @@ from fraccore.data import Monitor, silent
 from fraccore.discovery.fitting.objective import OneRun, pseudo_inverse
 from fraccore.discovery.preparation.grid import interpolation
 from fraccore.discovery.preparation.sample import Sample
-from fraccore.discovery.solver import Stepper, march, solve
+from fraccore.discovery.solver import march, solve
 from fraccore.discovery.terms.equation import Equation
 from fraccore.discovery.terms.operators import Fields
+from fraccore.discovery.terms.packing import Packed
 
 _STEPS = (200, 1000)
 _NUDGE = 1e-5
@@ -91,10 +92,12 @@ def _fitted_start(
     first = sample.smooth[sample.unseen] if sample.unseen else known[0]
     start = best = np.concatenate([first, np.zeros_like(first)])
     least, knowns = np.inf, np.repeat(known[:, None], len(variants), 1)
+    packed = Packed(
+        [equation], sample.space, np.tile(equation.coefficients, (len(variants), 1)) / inertia, sample.clock
+    )
     for _ in range(_REFINEMENTS + 1):
         knowns[0], rates = np.split(start + variants, 2, axis=1)
-        stepper = Stepper([equation], sample.space, np.array([equation.coefficients]) / inertia, sample.clock)
-        frames = march(stepper, sample.t, knowns, source, rates, _STEPS[0], sample.t[seen])
+        frames = march(packed, sample.t, knowns, source, rates, _STEPS[0], sample.t[seen])
         gaps = (frames - sample.values[seen, None]) * sample.measured[seen, None]
         base, *others = np.moveaxis(gaps @ modes.T, 1, 0).reshape(len(variants), -1)
         if not base @ base < 0.98 * least:
