@@ -107,3 +107,14 @@ def test_vertical_shifts_are_fitted_to_the_chosen_isotherms():
 def test_only_a_master_curve_knows_other_temperatures():
     with pytest.raises(fraccore.FraccoreError, match="master curve"):
         fraccore.predict(fraccore.fit_rheology(isotherms()[3], model="springpot"), "creep", temperature=30)
+
+
+def test_noisy_isotherms_that_superpose_are_not_rejected_for_their_noise():
+    rng, omega = np.random.default_rng(0), np.geomspace(0.1, 100, 40)
+    moduli = {degrees: rubber(omega, degrees, False) for degrees in range(10, 71, 10)}
+    sweeps = [
+        Measurement("oscillation", omega, np.c_[g.real, g.imag] * rng.lognormal(0, 0.07, (40, 2)), temperature=degrees)
+        for degrees, g in moduli.items()
+    ]
+    master = fraccore.master_curve(sweeps)
+    assert master.adequate and master.noise == pytest.approx(0.07, rel=0.15)

@@ -16,7 +16,7 @@ from fraccore.data.measurement import ROLES
 from fraccore.data.settings import Window
 from fraccore.inference.verdict import TOLERABLE
 from fraccore.rheology.master.laws import KELVIN, ShiftLaw, shift_laws
-from fraccore.rheology.master.shifting import superpose
+from fraccore.rheology.master.shifting import Superposed, superpose
 
 VERTICAL = {"none": "none", "temperature": "in proportion to the absolute temperature", "fit": "fitted"}
 
@@ -33,6 +33,7 @@ class MasterCurve:
     storage_only: bool = False  # whether the loss modulus failed to superpose, and so had no say
     vertical: str = "none"
     log_verticals: tuple[float, ...] = ()  # log10 b, by which each isotherm's modulus was multiplied
+    noise: float = 0.0  # the part of the misfit that is scatter within the isotherms
 
     @property
     def temperatures(self) -> list[float]:
@@ -69,7 +70,7 @@ class MasterCurve:
 
     @property
     def adequate(self) -> bool:
-        return self.misfit <= TOLERABLE and not self.storage_only
+        return _superposes(self) and not self.storage_only
 
     def shift_at(self, temperature: float) -> tuple[Estimate, float]:
         """log10 a, by the better law and the isotherms' own departures from it; and log10 b."""
@@ -174,6 +175,10 @@ def _usable(isotherms: list[Measurement], temperatures: Sequence[float] | None, 
     return sorted(isotherms, key=lambda one: one.temperature or 0.0)
 
 
+def _superposes(curve: MasterCurve | Superposed) -> bool:
+    return curve.misfit <= math.hypot(TOLERABLE, curve.noise)
+
+
 def _about(isotherms: list[Measurement], degrees: np.ndarray, anchor: int, vertical: str) -> MasterCurve:
     """The master curve at the temperature of one of the isotherms."""
     test = isotherms[0].test
@@ -181,10 +186,10 @@ def _about(isotherms: list[Measurement], degrees: np.ndarray, anchor: int, verti
     lifted = [shifted(one, 0, up) for one, up in zip(isotherms, entropic, strict=True)]
     logs = [(np.log10(one.x[one.positive]), np.log(one.y[one.positive])) for one in lifted]
     found, storage_only = superpose(logs, anchor, vertical == "fit"), False
-    if found.misfit > TOLERABLE and test == "oscillation":
+    if not _superposes(found) and test == "oscillation":
         # A small loss modulus is the first to show an instrument's resonance, or a secondary relaxation.
         alone = superpose([(x, y[:, :1]) for x, y in logs], anchor, vertical == "fit")
-        if storage_only := alone.misfit <= TOLERABLE:
+        if storage_only := _superposes(alone):
             found = alone
     shifts = found.moves[0] * (1 if test == "oscillation" else -1) + 0.0
     ups = entropic + found.moves[1] / math.log(10) * (-1 if test == "creep" else 1) + 0.0
@@ -198,6 +203,7 @@ def _about(isotherms: list[Measurement], degrees: np.ndarray, anchor: int, verti
         storage_only,
         vertical,
         tuple(ups.tolist()),
+        found.noise,
     )
 
 

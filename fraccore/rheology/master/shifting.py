@@ -27,6 +27,7 @@ class Superposed(NamedTuple):
     moves: Float[np.ndarray, "2 isotherms"]  # along the axis in decades, and of the log values
     spread: Float[np.ndarray, "isotherms isotherms"]  # of the former
     misfit: float  # RMS
+    noise: float  # the part of that which is scatter from one reading of an isotherm to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,8 @@ def superpose(logs: Sequence[Logs], anchor: int, vertical: bool) -> Superposed:
     spread[np.ix_(others, others)] = sandwich(precision, noise.variance * precision, noise.freedom)[
         : len(logs) - 1, : len(logs) - 1
     ]
-    return Superposed(best.moves, spread, math.sqrt(np.mean(best.errors**2)))
+    bends = np.concatenate([np.diff(best.errors[rows > 0], 2, axis=0) for rows in member.T])
+    return Superposed(best.moves, spread, math.sqrt(np.mean(best.errors**2)), deviation(bends) / math.sqrt(6))
 
 
 def _pair_move(fixed: Logs, moving: Logs) -> float:

@@ -46,7 +46,7 @@ RECORDS = [
     Record(
         "master-curve",
         MasterCurve,
-        "isotherms reference log_shifts laws misfit storage_only vertical log_verticals",
+        "isotherms reference log_shifts laws misfit storage_only vertical log_verticals noise",
         lambda master: (
             len(master.isotherms) == len(master.log_shifts) == len(master.log_verticals) and bool(master.laws)
         ),
