@@ -113,7 +113,9 @@ def test_noisy_isotherms_that_superpose_are_not_rejected_for_their_noise():
     rng, omega = np.random.default_rng(0), np.geomspace(0.1, 100, 40)
     moduli = {degrees: rubber(omega, degrees, False) for degrees in range(10, 71, 10)}
     sweeps = [
-        Measurement("oscillation", omega, np.c_[g.real, g.imag] * rng.lognormal(0, 0.07, (40, 2)), temperature=degrees)
+        fraccore.Measurement(
+            "oscillation", omega, np.c_[g.real, g.imag] * rng.lognormal(0, 0.07, (40, 2)), temperature=degrees
+        )
         for degrees, g in moduli.items()
     ]
     master = fraccore.master_curve(sweeps)
