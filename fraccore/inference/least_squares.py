@@ -126,10 +126,10 @@ def _advance(
             (state.parameters, state.cost, gradient, curvature),
         )
         trial = _propose(parameters, damping, gradient, curvature, lower, upper, metric)
-        settled = (jnp.abs(_promise(trial - parameters, gradient, curvature)) <= tolerance * cost) | (
-            damping > _STALLED
-        )
+        promised = _promise(trial - parameters, gradient, curvature)
+        settled = (jnp.abs(promised) <= tolerance * cost) | (damping > _STALLED)
         failed = opening & ~better
+        # Opening again, after a chunk, is no step.
         steps_left = jnp.where(settled | failed, 0, state.steps_left - (~opening | jnp.isinf(state.cost)))
         return taken + 1, _State(parameters, cost, damping, steps_left, settled & ~failed), trial, gradient, curvature
 

@@ -90,3 +90,10 @@ def test_a_record_too_long_to_keep_its_design_gets_the_same_fit(gel, monkeypatch
     streamed = fit_rheology(data, model=GEL, imposed="strain")
     assert streamed.parameters["nu"].low == pytest.approx(kept.parameters["nu"].low, rel=1e-4)
     np.testing.assert_allclose(streamed.fitted[0], kept.fitted[0], atol=1e-3)
+
+
+def test_an_element_that_a_history_has_no_use_for_drops_out():
+    t = np.linspace(0, 10, 200)
+    stress = 50 * t**0.6 / 0.8935 + np.random.default_rng(1).normal(0, 1, 200)  # Γ(1.6) = 0.8935
+    fit = fit_rheology({"time": t, "strain": 0.01 * t, "stress": stress}, model="fractional-maxwell", imposed="strain")
+    assert fit.simpler == "springpot"

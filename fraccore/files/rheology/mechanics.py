@@ -38,10 +38,12 @@ def read_block(table: Table, name: str, hints: Hints) -> Reading[Measurement]:
     if cast.assumed:
         taken = ", ".join(f"{spoken(role)} in {unit}" for role, unit in cast.assumed.items())
         cast.notes.append(f"The file does not give every unit, so SI was assumed: {taken}.")
-    put_back = {REASONS[reason] for reason in hints.keep}
+    if put_back := {REASONS[reason] for reason in hints.keep}:
+        data = dataclasses.replace(
+            data, left_out={why: rows for why, rows in data.left_out.items() if why not in put_back}
+        )
     settle(  # It is new, and replacing it would copy and check every row again.
         data,
-        left_out={reason: rows for reason, rows in data.left_out.items() if reason not in put_back},
         deformation=hints.deformation or deformation,
         temperature=temperature,
         name=name,

@@ -36,6 +36,7 @@ class ReducedCurve(Reduction):
 
     @functools.cached_property
     def form(self) -> Hashable:
+        """Curves of one form can be stacked."""
         return self.measurement.test, len(self.readings.x), id(self.panels.bases)
 
     @classmethod

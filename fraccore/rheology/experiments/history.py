@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -52,10 +52,6 @@ class ReducedHistory(Reduction):
     @property
     def loading(self) -> Loading:
         return self.rig.loading
-
-    @property
-    def form(self) -> Hashable:
-        return self
 
     @property
     def extra_parameters(self) -> int:

@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -38,11 +38,6 @@ class Reduction(abc.ABC):
     log_level: Float[np.ndarray, "*stack nodes"]  # the rough size of the modulus at each time, to start a search from
     covered: tuple[float, float]  # the times, in s, about which the test has something to say
     count: int  # of the values that are fitted
-
-    @property
-    @abc.abstractmethod
-    def form(self) -> Hashable:
-        """Tests of one form can be stacked."""
 
     @property
     def extra_parameters(self) -> int:

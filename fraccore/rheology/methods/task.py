@@ -55,7 +55,9 @@ class Task(AbstractProblem):
 
     @functools.cached_property
     def form(self) -> Hashable:
-        return self.model, len(self.guesses), *[test.form for test in self.tests], self._layout
+        """Only curves are stacked."""
+        curves = [test.form for test in self.tests if isinstance(test, ReducedCurve)]
+        return (self.model, len(self.guesses), *curves) if len(curves) == len(self.tests) else self
 
     @classmethod
     def stacked(cls, members: Sequence[Self]) -> Self:
