@@ -11,7 +11,7 @@ from fraccore.charts.diffusion import study_charts
 from fraccore.diffusion.study import study_field
 from fraccore.export.figures import drawn
 
-_LEVELS = (0, 0.05, 0.1, 0.25, 0.5, 1)
+_LEVELS = (0, 0.1, 0.25, 1)
 _DRAWS = 2
 
 

@@ -130,7 +130,7 @@ def _numbers(readings: Readings, panels: Panels, number: int) -> Any:
 class Problem(AbstractProblem):
     """One hypothesis, on readings that are reduced to their panels' nodes."""
 
-    stages = ((10, 1e-2, 1), (60, 1e-4, 1))  # Each step inverts transforms, and a rival that crawls has already lost.
+    stages = ((10, 1e-2, 1), (60, 1e-6, 1))  # Each step inverts transforms, and a rival that crawls has already lost.
 
     def __init__(
         self, experiment: Any, hypothesis: Hypothesis, readings: Sequence[Readings], panels: Sequence[Panels]
