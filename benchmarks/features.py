@@ -22,7 +22,7 @@ from benchmarks.measuring import duration, heading, in_a_new_process, row, timed
 from benchmarks.server import serving
 from fraccore.export.reproduce import options_of
 from fraccore.jobs import JOBS, fit_file
-from fraccore.samples import Sample, samples
+from fraccore.samples import Sample, sample_file, samples
 from fraccore.ui.form import to_link
 
 
@@ -95,6 +95,7 @@ def _written(feature: Feature, factor: int, folder: Path) -> tuple[list[list[Pat
         names = [paths[0].name for paths in both if job == feature.job]
         own = [dataclasses.replace(sample, file=name, title=name, noise=None) for name in names]
         listed = [*map(dataclasses.asdict, own or samples(job)[:1])]
+        shutil.copy(sample_file(samples(job)[0].file), folder)
         (folder / f"{named.name}.json").write_text(json.dumps(listed))
     return both, {**sample.settings, **feature.settings}
 

@@ -21,7 +21,7 @@ from fraccore.inference.padding import bucket, pad
 from fraccore.inference.parameters import Layout
 from fraccore.inference.series.appraisal import Appraisal
 from fraccore.inference.series.panels import Panels
-from fraccore.inference.series.problem import AbstractProblem, Point, Program, Residuals
+from fraccore.inference.series.problem import AbstractProblem, Point, Program, Residuals, refit
 from fraccore.inference.series.profile import Intervals, profile
 from fraccore.inference.series.ranking import AbstractSpecimen, Ranking, settle
 from fraccore.inference.series.readings import MOST_REVISIONS, Readings, cuts_of
@@ -130,7 +130,7 @@ def _numbers(readings: Readings, panels: Panels, number: int) -> Any:
 class Problem(AbstractProblem):
     """One hypothesis, on readings that are reduced to their panels' nodes."""
 
-    stages = ((10, 1e-2, 1), (60, 1e-6, 1))  # Each step inverts transforms, and a rival that crawls has already lost.
+    stages = ((10, 1e-2, 1), (60, 1e-4, 1))  # Each step inverts transforms, and a rival that crawls has already lost.
 
     def __init__(
         self, experiment: Any, hypothesis: Hypothesis, readings: Sequence[Readings], panels: Sequence[Panels]
@@ -289,5 +289,7 @@ def infer(
     """Fit each hypothesis to the series of `readings`, and give the intervals of the winner, or of one's own choice."""
     experiment = jax.tree.map(np.asarray, experiment)
     (ranking,) = settle([_Specimen(experiment, hypotheses, readings)], 0, portion(monitor, 0, 0.8))
-    appraisal = ranking.appraised(ranking.scored[choose(ranking)][1] if choose else ranking.winner)
+    chosen = ranking.scored[choose(ranking)][1] if choose else ranking.winner
+    (finished,) = refit(chosen.problem, [chosen.point], steps=5, tolerance=1e-8)  # Its rivals need no more digits.
+    appraisal = ranking.appraised(dataclasses.replace(finished, converged=chosen.converged))
     return Inference(ranking, appraisal, *profile([appraisal], portion(monitor, 0.8, 1)))
