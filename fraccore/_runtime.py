@@ -1,5 +1,6 @@
 """Settings of the whole process: precision, devices, compiled programs and memory."""
 
+import atexit
 import contextlib
 import ctypes
 import functools
@@ -21,7 +22,6 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _CORES = min(os.cpu_count() or 1, 8)  # More would only queue for the interpreter.
-_FEW = 4  # calls, which are not worth starting threads for
 _MOST_PROGRAMS = 150  # of about 7 MB each
 
 
@@ -52,16 +52,20 @@ def on_device(kind: str | None) -> Iterator[None]:
 
 
 def on_all_cores(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-    """As `map`, for calls that spend their time in compiled code. The first runs alone, since it may compile."""
-    alone, device = 1 if len(items) > _FEW else _FEW, jax.config.values["jax_default_device"]
+    """As `map`, for calls that spend their time in compiled code."""
+    device = jax.config.values["jax_default_device"]
 
     def call(item: T) -> U:
         with jax.default_device(device):  # Each thread has its own.
             return function(item)
 
-    yield from map(function, items[:alone])
     with ThreadPoolExecutor(_CORES) as pool:
-        yield from pool.map(call, items[alone:])
+        yield from pool.map(call, items) if len(items) > 1 else map(function, items)
+
+
+def jit_on_one_core(function: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit` for a long loop of small steps. Sharing each step among a CPU's cores costs more than it saves."""
+    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}, **options)
 
 
 @contextlib.contextmanager
@@ -99,6 +103,13 @@ def keep_compiled_programs() -> None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")  # It compiles again.
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Each full collection, and the one at exit, would walk all that JAX has imported."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def log_details_on_request() -> None:

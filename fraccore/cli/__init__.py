@@ -34,7 +34,9 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe cannot encode every unit's sign.
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _runtime.collect_garbage_rarely()
     options = vars(build_parser(next(iter(arguments), "")).parse_args(arguments))
     _runtime.log_details_on_request()
     _runtime.keep_compiled_programs()

@@ -1,6 +1,7 @@
 """Levenberg-Marquardt within a box, for many starts and many problems at once."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ Linearise = Callable[[Array, Any], tuple[Float[Array, " rows"], Float[Array, "ro
 """(parameters, problem) -> (residuals, Jacobian). It must be hashable, as a module's function is."""
 
 _LONGEST_STEP = 3.0
+_FEW = 4  # calls, which are not worth starting threads for
 _ABREAST = 6  # steps, after which most lanes would stand idle beside the slowest
 _STALLED = 1e10  # No step so heavily damped can gain more than rounding.
 
@@ -78,7 +80,9 @@ def least_squares(
             whole[busy] = np.asarray(part)[: len(busy)]
 
     while (waiting := np.flatnonzero(state.steps_left)).size:
-        for _ in on_all_cores(advance, np.split(waiting, range(width, len(waiting), width))):
+        batches = np.split(waiting, range(width, len(waiting), width))
+        alone = 1 if len(batches) > _FEW else _FEW  # The first may compile.
+        for _ in itertools.chain(map(advance, batches[:alone]), on_all_cores(advance, batches[alone:])):
             monitor(Progress(1 - state.steps_left.mean() / steps, "Fitting"))
     return Solution(state.parameters, state.cost, state.converged)
 

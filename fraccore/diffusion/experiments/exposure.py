@@ -5,6 +5,7 @@ would take to compile. Derivatives only steer, so they are in single precision, 
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from fraccore._runtime import jit_on_one_core, on_all_cores
 from fraccore.calculus.grids import along_axes
 from fraccore.calculus.stepping import Memory, recur, remembered
 from fraccore.diffusion.experiments.imaging import LAYOUT, PARAMETERS, Imaging, mix
@@ -23,7 +25,7 @@ from fraccore.diffusion.physics.transport import Law, State, Steps, System, at_r
 Frames = Float[np.ndarray, "frames *cells"]
 
 _NUDGE = 1e-7  # of a coordinate: a difference is then as accurate as single precision
-
+_MANY_CELLS = 1000
 _REMEMBERED = LAYOUT.mask("alpha", "immobile", "release")
 
 _single = functools.partial(jax.tree.map, np.float32)
@@ -88,24 +90,19 @@ class Exposure:
         """The concentration of the free material at the times of the frames."""
         return mix(self.imaging.sampling, self.states)
 
-    @_may_blow_up
     def columns(self, weights: Frames, directions: np.ndarray) -> Float[np.ndarray, "directions values"]:
         """J v for each direction v, where J is the Jacobian of the weighted frames."""
-        columns = np.empty((len(directions), *weights.shape))
-        for column, direction in zip(columns, directions, strict=True):
-            np.multiply(weights, self._forward(direction), out=column)
-            column[~np.isfinite(column)] = 0
-        return columns.reshape(len(directions), -1)
+        return self._sweeps(lambda direction: _finite(weights * self._forward(direction)).ravel(), directions)
 
-    @_may_blow_up
-    def there_and_back(
-        self, weights: Frames, directions: np.ndarray, residual: Frames | None = None
-    ) -> tuple[Float[np.ndarray, "directions values"], Float[np.ndarray, "directions nuisance"]]:
-        """The columns J v, and the nuisance part of Jᵀ J v. `residual` is the last column, and brings the gradient."""
-        columns = self.columns(weights, directions)
-        columns = columns if residual is None else np.vstack([columns, residual.ravel()])
-        back = np.array([self._backward(_single(weights * column.reshape(weights.shape))) for column in columns])
-        return columns, np.where(np.isfinite(back), back, 0)
+    def back(self, weights: Frames, columns: np.ndarray) -> Float[np.ndarray, "columns nuisance"]:
+        """The nuisance part of Jᵀ w for each column w."""
+        return _finite(self._sweeps(lambda w: self._backward(_single(weights * w.reshape(weights.shape))), columns))
+
+    def _sweeps(self, sweep: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
+        """The first runs alone if it may compile, and all do if they would only queue for the interpreter."""
+        alone = len(rows) if self.layers[0].size < _MANY_CELLS else int("_near" not in vars(self))
+        sweep = _may_blow_up(sweep)
+        return np.array([*map(sweep, rows[:alone]), *on_all_cores(sweep, rows[alone:])])
 
     def _forward(self, direction: np.ndarray) -> Frames:
         imaging, near, slopes = self.imaging, self._near, self._slopes(direction[:PARAMETERS])
@@ -157,18 +154,22 @@ class _Near(NamedTuple):
     still: Setting  # the slopes where no parameter moves
 
 
+def _finite(values: np.ndarray) -> np.ndarray:
+    return values if np.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0)
+
+
 def _memory(imaging: Imaging, x: np.ndarray) -> Memory:
     transport = LAYOUT.unpack(x).transport
     return remembered(imaging.mesh, imaging.block, float(transport.alpha), *map(float, transport.storage))
 
 
-@jax.jit
+@jit_on_one_core
 def _block(system: System, carry: Any, memory: Memory, forcing: Array) -> tuple[Any, Array, Steps]:
     carry, steps = system.block(carry, memory, forcing)
     return carry, steps.c, jax.tree.map(jnp.float32, steps._replace(c=None))
 
 
-@jax.jit
+@jit_on_one_core
 @jax.default_matmul_precision("highest")
 def _tangent(system: System, within: Array, course: Steps, slopes: Law, first: Array, forcing: Array) -> Array:
     """The change in the cells at each step."""
@@ -190,7 +191,7 @@ def _tangent(system: System, within: Array, course: Steps, slopes: Law, first: A
     return recur(step, State(first, rest, rest), within, rows, rest)[2]
 
 
-@jax.jit
+@jit_on_one_core
 @jax.default_matmul_precision("highest")
 def _adjoint(system: System, within: Array, course: Steps, shown: Array) -> tuple[Array, Array]:
     """The transpose of `_tangent`, for the first state and the forcing."""

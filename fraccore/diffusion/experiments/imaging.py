@@ -20,7 +20,8 @@ from fraccore.diffusion.physics.laws import Scalar
 from fraccore.diffusion.physics.transport import TERMS, Transport
 from fraccore.inference.parameters import Layout, parameter
 
-_SIZES = {1: (64, 128, 256), 2: (8, 16, 32, 48, 64, 96, 128), 3: (8, 16, 24, 32)}
+# What an axis is padded to, by dimension. The larger a field, the sooner spare cells cost more than a new program.
+_SIZES = {1: (64, 128, 256), 2: (8, 16, 32, 40, 48, 56, 64, 80, 96, 112, 128), 3: (8, 12, *range(16, 33, 2))}
 _EDGE_TERMS = {1: (1, 20), 2: (10, 8), 3: (4, 6)}  # polynomials along an edge, and in time
 _LINE_TERMS = frozenset({"reaction", "drift", "layers"})  # Solving all three costs less than compiling each mixture.
 

@@ -133,7 +133,5 @@ def _tilt(travel: np.ndarray, force: np.ndarray) -> float:
     """The slope of the force before contact, if it earns its price."""
     if len(travel) < 10 or not np.ptp(travel):
         return 0.0
-    from scipy.stats import linregress
-
-    line = linregress(travel, force)
-    return float(line.slope) if line.slope**2 > 2 * PRICE * line.stderr**2 else 0.0
+    (slope, _), covariance = np.polyfit(travel - travel.mean(), force, 1, cov=True)
+    return float(slope) if slope**2 > 2 * PRICE * covariance[0, 0] else 0.0

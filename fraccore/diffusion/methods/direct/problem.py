@@ -78,7 +78,9 @@ class Problem:
         following = np.zeros((PARAMETERS + 1, len(scale))) if near is None else near.following * (scale > 0)
         following[-1] = 0
         directions = np.hstack([np.eye(PARAMETERS)[free], following[free]])
-        columns, back = point.exposure.there_and_back(self.weights, directions, point.residual)
+        exposure, weights = point.exposure, self.weights
+        columns = np.vstack([exposure.columns(weights, directions), point.residual.ravel()])
+        back = exposure.back(weights, columns)
         # From here on each nuisance unknown is in units of its spread, so that its prior is the identity.
         priors = np.vstack([following[free], x[PARAMETERS:]]) * unscale
         products, gradients = columns @ columns.T + priors @ priors.T, back * scale + priors
@@ -91,7 +93,7 @@ class Problem:
                 return fit
             search -= search @ images.T @ basis
             moves = np.pad(search * scale, [(0, 0), (PARAMETERS, 0)])
-            image = point.exposure.there_and_back(self.weights, moves)[1] * scale + search
+            image = exposure.back(weights, exposure.columns(weights, moves)) * scale + search
             conjugate = _whitening(search @ image.T)
             search, image = conjugate @ search, conjugate @ image
             basis, images = np.vstack([basis, search]), np.vstack([images, image])
