@@ -105,6 +105,18 @@ def keep_compiled_programs() -> None:
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")  # It compiles again.
 
 
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """For work that makes many objects and keeps them, which the garbage collector would walk again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def collect_garbage_rarely() -> None:
     """For a process of our own. Each full collection, and the one at exit, would walk all that JAX has imported."""
     gc.freeze()

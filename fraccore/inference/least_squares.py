@@ -156,6 +156,7 @@ def _propose(
     # A held parameter with a steep slope must not set the damping, or it would bring the others to a halt.
     scale = (free * jnp.diag(curvature)).sum() / ((free * jnp.diag(metric)).sum() + 1e-300) + 1e-300
     system = jnp.where(free[:, None] & free[None, :], curvature / scale + damping * metric, jnp.eye(len(free)))
-    move = -jnp.linalg.solve(system, jnp.where(free, gradient / scale, 0.0))
+    # If rounding leaves the system indefinite, the step is NaN, which fails and so raises the damping.
+    move = -jax.scipy.linalg.solve(system, jnp.where(free, gradient / scale, 0.0), assume_a="pos")
     shrink = jnp.minimum(1, _LONGEST_STEP / jnp.sqrt(move @ metric @ move + 1e-300))
     return jnp.clip(point + shrink * move, lower, upper)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fraccore._runtime import current_device, one_blas_thread
+from fraccore._runtime import current_device, one_blas_thread, without_collections
 from fraccore.data import FraccoreError, Measurement
 from fraccore.data.posterior import require_samplable
 from fraccore.data.settings import takes
@@ -65,6 +65,7 @@ def fit_rheology(data: Data | Sequence[Data], settings: RheologySettings) -> Rhe
 
 @takes(RheologySettings)
 @one_blas_thread()
+@without_collections()
 def fit_samples(samples: Sequence[Data], settings: RheologySettings) -> list[RheologyResult | FraccoreError]:
     """Fit each sample on its own, all with the same model so that they can be compared, in one batch.
 

@@ -139,6 +139,23 @@ def test_an_indentation_as_a_microscope_saves_it(indenter, tmp_path):
     assert (found["coefficient_1"], found["order_1"]) == pytest.approx((SIZE, ORDER), rel=0.025)
 
 
+def test_the_intervals_of_an_indentation_allow_for_its_tilted_baseline():
+    tip = np.interp(T, [0, 8, 40], [0, 1.5e-6, 1.5e-6])
+    force = convolved(LAWS[sphere := next(iter(LAWS))](np.maximum(tip - 6e-7, 0)))
+    records = ({"time": T, "stress": noisy(force + 6e4 * tip * force.max(), 0.02, n), "strain": tip} for n in range(10))
+    fits = fraccore.fit_samples([*records], model="springpot", indenter=sphere, poisson=0.3)
+    assert sum(fit.parameters["order_1"].low < ORDER < fit.parameters["order_1"].high for fit in fits) >= 8
+
+
+def test_bursts_of_noise_in_the_travel_are_neither_a_retraction_nor_felt():
+    t, rng = np.linspace(0, 40, 3001), np.random.default_rng(1)
+    tip = np.interp(t, [0, 8, 40], [0, 1.5e-6, 1.5e-6])
+    force = convolved(LAWS[sphere := next(iter(LAWS))](np.maximum(tip - 6e-7, 0)), t)
+    travel = tip + rng.normal(0, np.where(t % 5 < 0.3, 8e-9, 1e-9))
+    fit = fraccore.fit_rheology({"time": t, "stress": noisy(force), "strain": travel}, indenter=sphere, poisson=0.3)
+    assert fit.covered[1] > 39 and fit.parameters["order_1"].value == pytest.approx(ORDER, rel=0.05)
+
+
 def test_the_contact_with_a_viscous_specimen_is_found():
     tip = np.interp(T, [0, 8, 40], [0, 1e-6, 1e-6])
     force = convolved(LAWS[sphere := next(iter(LAWS))](np.maximum(tip - 2e-7, 0)), order=0.7)

@@ -17,7 +17,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_programme_is_nearer_to_the_truth_than_the_readings(shape, noise):
     values = SHAPES[shape] + noise * np.random.default_rng(0).standard_normal(len(T))
-    errors = (broken_line(T, values, corners_of(T, values, noise)) - SHAPES[shape]) / noise
+    errors = (broken_line(T, values, corners_of(T, values, noise, SHAPES[shape])) - SHAPES[shape]) / noise
     assert errors.std() < 0.6 and np.abs(errors).max() < 6
 
 

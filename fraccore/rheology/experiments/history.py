@@ -152,7 +152,8 @@ def reduce_history(
     if not np.ptp(loading.response[used]):
         raise FraccoreError("The response does not vary, so no model can be fitted: check which columns are used.")
     readings = Readings.screened(loading.t[used], loading.response[used])
-    rig = Rig(loading, used, loading.convolution(), corners_of(loading.t, loading.values, loading.noise))
+    corners = corners_of(loading.t, loading.values, loading.noise, loading.response)
+    rig = Rig(loading, used, loading.convolution(), corners)
     if rig.corners is not None and felt(loading.values[used][readings.kept], readings.y[0, readings.kept]):
         rig = dataclasses.replace(rig, corners=None)
     return _reduced(measurement, rig, readings, np.zeros((used.sum(), 0)))

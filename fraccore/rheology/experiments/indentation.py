@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 
 from fraccore.data import FraccoreError, Measurement
 from fraccore.data.units import conversion, typed_size
@@ -19,6 +20,7 @@ RETRACTION = "the indenter is retracting, where the contact law does not hold"
 
 _POWERS = {"sphere": 1.5, "cone": 2.0, "punch": 1.0}
 _CLEAR = 5.0  # times the noise
+_BRIEF = 200  # A move that lasts under one part in this many of the record is noise.
 _SURELY_FREE = 0.7  # of the travel to the first guess of the contact, which a relaxing material makes early or late
 
 
@@ -74,9 +76,8 @@ def indentation(data: Measurement, indenter: Indenter, stiffness: float | None) 
         )
     gap = _first_contact(travel[approach] / farthest, force[approach], power)
     if tilt := _tilt(*(values[approach & (travel < _SURELY_FREE * gap * farthest)] for values in (travel, force))):
-        force = force - tilt * travel
-        gap = _first_contact(travel[approach] / farthest, force[approach], power)
-        notes.append(f"The force before contact has a slope of {tilt:.3g} N/m, which was subtracted.")
+        gap = _first_contact(travel[approach] / farthest, (force - tilt * travel)[approach], power)
+        notes.append("The force has a slope before contact, which was fitted as a part of its baseline.")
     if indenter.shape == "sphere" and (depth := (1 - gap) * farthest / indenter.size) > 0.3:
         notes.append(
             f"The depth reaches {depth:.2g} radii, where Hertz's law makes the modulus {depth / 10:.0%} too low."
@@ -84,7 +85,8 @@ def indentation(data: Measurement, indenter: Indenter, stiffness: float | None) 
     changes = {"units": {"stress": "N", "strain": "m"}, "deformation": "shear", "notes": tuple(notes)}
     left_out = {**data.left_out, RETRACTION: off}
     ready = dataclasses.replace(data, y=np.column_stack([force, travel]), left_out=left_out, **changes)  # type: ignore[arg-type]
-    return ready, Contact((0.0, farthest), indenter.factor, power, gap)
+    load = float(np.ptp(force[clean]))
+    return ready, Contact((0.0, farthest), indenter.factor, power, gap, tilt * farthest / load if tilt else None, load)
 
 
 def _in_si(data: Measurement) -> np.ndarray:
@@ -111,7 +113,9 @@ def _last_in_contact(t: np.ndarray, force: np.ndarray, travel: np.ndarray, inden
     if indenter.shape == "punch":
         after = np.flatnonzero((np.arange(len(t)) > np.argmax(force)) & (force <= NEGLIGIBLE * force.max()))
         return int(after[0] - 1) if after.size else len(t) - 1
-    noise, fall = noise_level(t, travel), np.maximum.accumulate(travel) - travel
+    # Among thousands of readings, noise alone would somewhere pass for a turn. A median keeps a ramp as it is.
+    noise, smooth = noise_level(t, travel), ndimage.median_filter(travel, len(t) // _BRIEF | 1, mode="nearest")
+    fall = np.maximum.accumulate(smooth) - smooth
     back = np.flatnonzero(fall > max(2 * _CLEAR * noise, NEGLIGIBLE * np.ptp(travel)))
     return (
         int(np.flatnonzero(fall[: back[0]] <= _CLEAR / 2 * noise + 1e-9 * np.ptp(travel))[-1])

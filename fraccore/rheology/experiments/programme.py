@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy import ndimage
 from scipy.linalg import solveh_banded
 
 from fraccore.inference.comparison import price
@@ -17,14 +18,17 @@ Corners = Int[np.ndarray, " corners"]
 
 _FINER = 4  # times as many pieces as the noise shows a need for, so that the line's own error is far below that noise
 _SHORTEST = 8  # samples to a corner, on average. With fewer, the noise is too faint to matter or to be averaged.
+_BRIEFEST = 17  # samples. A jump disturbs four differences, and must not move their median.
+_LOUDER = 3.0  # times the usual noise, which chance alone does not make of that median
+_MEDIAN_JERK = 0.675 * math.sqrt(70)  # the size of the fourth differences of unit noise
 _FELT = 0.5  # a correlation beyond which the response follows the roughness, which then is no noise
 
 
-def corners_of(t: Series, values: Series, noise: float) -> Corners | None:
+def corners_of(t: Series, values: Series, noise: float, response: Series) -> Corners | None:
     """Those of the programme; None if the loading has no noise."""
     if noise <= 1e-6 * np.ptp(values):
         return None
-    values, needed = values / noise, price(len(t))
+    values, needed = values / noise, price(len(t)) * _bursts(values / noise, response) ** 2
 
     def grown(corners: Corners, more: Callable[[Corners], Corners]) -> Corners:
         while _SHORTEST * len(corners) <= len(t) and len(wider := more(corners)) > len(corners):
@@ -49,8 +53,18 @@ def corners_of(t: Series, values: Series, noise: float) -> Corners | None:
     return np.unique(finer.round().astype(int))
 
 
-def felt(loading: Series, response: Series) -> bool:
-    """Whether a loading's roughness shows in the response, at once or as a rate.
+def _bursts(loading: Series, response: Series) -> Series | float:
+    """The noise of a loading in units of its usual one, where it is far louder for a while and is not felt."""
+    if len(loading) < 2 * _BRIEFEST:
+        return 1.0
+    sizes = ndimage.median_filter(np.abs(np.diff(loading, 4)), _BRIEFEST) / _MEDIAN_JERK
+    if not (loud := sizes > _LOUDER).any() or felt(loading, np.nan_to_num(response), loud):
+        return 1.0
+    return np.pad(ndimage.maximum_filter1d(np.where(loud, sizes, 1), 2 * _BRIEFEST), 2, "edge")
+
+
+def felt(loading: Series, response: Series, where: np.ndarray | slice = slice(None)) -> bool:
+    """Whether a loading's roughness shows in the response, at once or as a rate. `where` picks fourth differences.
 
     It must have its sign. Noise that the channels share, as they do after a correction for compliance, has the other.
     """
@@ -59,7 +73,7 @@ def felt(loading: Series, response: Series) -> bool:
     steps, jerks = np.diff(loading, 3), np.diff(response, 4)
     causes = [np.diff(loading, 4), steps[1:], steps[1:] + steps[:-1]]
     # The programme's own corners are not at issue.
-    jerks, *causes = (np.clip(one, *np.quantile(one, [0.05, 0.95])) for one in (jerks, *causes))
+    jerks, *causes = (np.clip(one[where], *np.quantile(one[where], [0.05, 0.95])) for one in (jerks, *causes))
     needed = _FELT + 3 / math.sqrt(len(jerks))
     return any(cause @ jerks > needed * np.linalg.norm(cause) * np.linalg.norm(jerks) for cause in causes)
 
@@ -79,7 +93,7 @@ def broken_line(t: Series, values: Series, corners: Corners) -> Series:
     return heights[piece] + along * np.diff(heights)[piece]
 
 
-def _split(t: Series, values: Series, corners: Corners, needed: float) -> Corners:
+def _split(t: Series, values: Series, corners: Corners, needed: Series | float) -> Corners:
     """With the corner in each piece that gains most chi-squared over a straight line, if that is as much as needed."""
     piece, along = _pieces(t, corners)
 

@@ -13,7 +13,7 @@ from fraccore.inference.parameters import Layout
 from fraccore.rheology.experiments.convolution import Convolution, Design
 from fraccore.rheology.experiments.loading import Loading
 from fraccore.rheology.experiments.programme import Corners, broken_line
-from fraccore.rheology.models.measures import AbstractMeasure
+from fraccore.rheology.models.measures import AbstractMeasure, Contact
 
 _PROBE_SAMPLES = 16_000
 _NUDGE = 1e-6  # of a stride
@@ -41,6 +41,8 @@ class Rig:
     @functools.cached_property
     def offset(self) -> Float[np.ndarray, " used"] | float:
         """Under an imposed stress, the inverse of the measure is taken as straight near each measured strain."""
+        if isinstance(self.measure, Contact):
+            return self.measure.baseline(self.loading.values[self.used])
         return self.loading.response[self.used] - np.divide(*self._bent) if self._bends_the_response else 0.0
 
     @property

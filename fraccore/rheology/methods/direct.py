@@ -29,7 +29,8 @@ def fit_direct(specimens: Sequence[Specimen], settings: RheologySettings) -> lis
     optima = [ranking.scored[winner][1] for ranking in rankings]
     optima = by_stacks(_tidied, (one.problem.form for one in optima), optima)
     appraisals = [*map(parked, appraised_together([*zip(rankings, optima, strict=True)]))]
-    appraised_together([(ranking, one) for ranking in rankings for one in ranking.tied(winner)])
+    accepted = itertools.compress(rankings, (one.adequate for one in appraisals))
+    appraised_together([(ranking, one) for ranking in accepted for one in ranking.tied(winner)])
     answers: list[Answer] = []
     for ranking, appraisal, ends in zip(
         rankings, appraisals, profile(appraisals, portion(monitor, 0.7, 0.9)), strict=True

@@ -128,7 +128,8 @@ def estimates_of(task: Task, material: Material, intervals: Intervals) -> tuple[
             found[one.name] = estimate = one.estimate(centre, below, above, unit)
             loose += [one.name] * bool(estimate.note and any(one.open_ends(centre, below, above)))
     if isinstance(measure, Exponential | Ogden | Contact):
-        scaled = task.parameters[-1].estimate(material.point[-1], *intervals.reach[-1])
+        first = len(model.lower)
+        scaled = task.parameters[first].estimate(material.point[first], *intervals.reach[first])
         low, high = measure.span
         name, factor, unit = {
             "exponential": ("stiffening", 1 / (high - low), ""),

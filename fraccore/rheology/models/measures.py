@@ -94,6 +94,12 @@ class Contact(AbstractMeasure):
     factor: float = eqx.field(static=True)  # force = G × factor × depth^power
     power: float = eqx.field(static=True)
     gap: Any = parameter(0.0, -1, 1, stride=0.1)  # the travel at contact, as a share of the farthest
+    # A baseline may rise with the travel. At the farthest, it has risen by this share of the `load`.
+    tilt: Any = parameter(None, stride=0.3)
+    load: float = eqx.field(default=0.0, static=True)
+
+    def baseline(self, travel: Strains) -> Strains | float:
+        return 0.0 if self.tilt is None else self.tilt * self.load / self.span[1] * travel
 
     def __call__(self, strain: Strains) -> Strains:
         return self.factor * np.maximum(strain - self.gap * self.span[1], 0) ** self.power

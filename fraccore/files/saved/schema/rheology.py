@@ -42,7 +42,7 @@ RECORDS = [
     Record("exponential-measure", measures.Exponential, "span growth"),
     Record("ogden-measure", measures.Ogden, "span deformation exponent"),
     Record("neo-hookean-measure", measures.NeoHookean, "span deformation"),
-    Record("contact", measures.Contact, "span factor power gap"),
+    Record("contact", measures.Contact, "span factor power gap tilt load"),
     Record(
         "master-curve",
         MasterCurve,
