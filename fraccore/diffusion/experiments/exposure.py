@@ -131,7 +131,7 @@ class Exposure:
     def _near(self) -> "_Near":
         imaging, (law, within, view, _) = self.imaging, self.setting
         system = System(_single(law), imaging.placed[1], np.float32(imaging.zero))
-        solution = system, _single(within), self.course
+        solution = *jax.device_put((system, _single(within))), self.course
         lit = (imaging.view(LAYOUT.unpack(self.parameters), self.flicker + _NUDGE) - view) / _NUDGE
         view, lit, layers, still = _single((view[:, :-1], lit, self.layers, jax.tree.map(np.zeros_like, self.setting)))
         return _Near(solution, view, layers, lit, lit @ layers.reshape(len(layers), -1), still)
