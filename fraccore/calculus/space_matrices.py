@@ -29,11 +29,13 @@ class Line:
 
     def _matrix(self, operator: str, order: float) -> Float[np.ndarray, "size size"]:
         """Of a whole "derivative", or of "left", "right" or "riesz" as `space_derivative` defines them."""
+        from scipy.linalg import circulant
+
         size, spline = self._size, self._spline
         if spline is None:
             k = 2 * np.pi * np.fft.rfftfreq(size, self._step)
             symbol = -(k**order) if operator == "riesz" else ((-1j if operator == "right" else 1j) * k) ** order
-            return np.fft.irfft(symbol, size)[np.subtract.outer(np.arange(size), np.arange(size))]
+            return circulant(np.fft.irfft(symbol, size))
         if operator == "derivative":
             if order > 2:
                 return self.matrix(operator, order - 2) @ self.matrix(operator, 2)

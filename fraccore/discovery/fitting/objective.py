@@ -96,8 +96,10 @@ def cholesky(covariance: Float[np.ndarray, "rows rows"]) -> Float[np.ndarray, "r
 
 
 def solve_lower(lower: np.ndarray, columns: np.ndarray, transpose: bool = False) -> np.ndarray:
-    from scipy.linalg import lapack
+    from scipy.linalg import blas, lapack
 
+    if columns.ndim == 1:  # LAPACK would first copy the factor into blocks.
+        return blas.dtrsv(lower, columns, lower=True, trans=transpose)
     return lapack.dtrtrs(lower, columns, lower=True, trans=transpose)[0] if columns.size else columns
 
 

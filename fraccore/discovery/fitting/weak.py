@@ -113,6 +113,7 @@ class WeakForm(AbstractWeakForm):
         self._neutral = functools.cache(self._build_neutral)
         self._caputo = functools.lru_cache(32)(self._build_caputo)
         self._of_smooth = functools.lru_cache(48)(self._evaluate)
+        self._variance = functools.cache(lambda factor: self._of_smooth(factor, 0.0).var())
         self._unresolved = np.zeros((len(time.nodes), len(sample.space_tests)))
         for step, x in zip(sample.spacings, "xyz", strict=False):
             self._unresolved += step**2 / 12 * self._of_smooth(derivative(2 * x, field), 0.0) @ sample.space_tests.T
@@ -247,15 +248,18 @@ class WeakForm(AbstractWeakForm):
 
     def _time_shapes(self, multipliers: dict[Factor, Fields]) -> Float[np.ndarray, "ranks nodes"]:
         """A few orthonormal functions of time in which every multiplier can be expanded: a constant, then the SVD's."""
-        sizes = {factor: self._of_smooth(factor, 0.0).var() for factor in multipliers}
+        sizes = {factor: self._variance(factor) for factor in multipliers}
         changes = {factor: fields - fields.mean(0) for factor, fields in multipliers.items()}
         weighted = np.hstack([math.sqrt(sizes[factor]) * change for factor, change in changes.items()])
         if weighted.shape[1] < len(weighted):  # as in a series, which has one point
             shapes, roots, _ = np.linalg.svd(weighted, full_matrices=False)
             energy, shapes = roots[::-1] ** 2, shapes[:, ::-1]
         else:
-            energy, shapes = np.linalg.eigh(weighted @ weighted.T)
-        total = sum(sizes[factor] * np.sum(fields**2) for factor, fields in multipliers.items())
+            from scipy.linalg import eigh
+
+            largest = max(len(weighted) - _MOST_RANKS, 0), len(weighted) - 1
+            energy, shapes = eigh(weighted @ weighted.T, subset_by_index=largest, check_finite=False)
+        total = sum(sizes[factor] * np.vdot(fields, fields) for factor, fields in multipliers.items())
         ranks = min(int((energy > _NEGLIGIBLE_RANK**2 * total).sum()), _MOST_RANKS - 1)
         return np.vstack([np.full(len(shapes), len(shapes) ** -0.5), shapes.T[::-1][:ranks]])
 

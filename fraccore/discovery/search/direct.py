@@ -202,7 +202,7 @@ class DirectSearch:
         exploring = self.pool.criterion.exploring()
         # A branch above 1 is empty if its only equations were rounded down to 1.
         fits = [fit for fit in self.pool.fits() if branch[0] <= fit.equation.alpha <= branch[1]] or self.pool.fits()
-        return min(fits, key=lambda fit: (fit.void, exploring.score(fit.equation, fit.misfit)))
+        return min(fits, key=lambda fit: (fit.void, self.pool.score(fit, exploring)))
 
     def _report(self, share: float = 0.25) -> None:
         """How many rounds there will be is not known, so each counts as a `share` of what is left."""

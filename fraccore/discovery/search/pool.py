@@ -23,6 +23,7 @@ class Pool(Generic[Form]):
     def __init__(self, form: Form, library: Library) -> None:
         self.form, self.library, self.criterion = form, library, Criterion.of(form, library)
         self._fits: dict[Hashable, Fit] = {}
+        self._charges: dict[Fit, float] = {}  # which no calibration of the criterion changes
 
     def add(self, equation: Equation, expected: float = math.inf, steps: int = 4, among: float = 0) -> Fit:
         """Polish `equation`, unless its kind has converged here already with about the `expected` misfit or less.
@@ -77,8 +78,11 @@ class Pool(Generic[Form]):
     def fits(self) -> Iterator[Fit]:
         return iter(self._fits.values())
 
-    def score(self, fit: Fit) -> float:
-        return self.criterion.score(fit.equation, fit.misfit)
+    def score(self, fit: Fit, criterion: Criterion | None = None) -> float:
+        """By the pool's criterion, or by one that tempers a misfit differently."""
+        if fit not in self._charges:
+            self._charges[fit] = self.criterion.charge(fit.equation)
+        return float((criterion or self.criterion).tempered(fit.misfit)) + self._charges[fit]
 
     def best(self) -> Fit:
         return min(self.fits(), key=self._rank)
