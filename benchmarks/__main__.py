@@ -1,6 +1,7 @@
 """The one command. Each benchmark prints a Markdown table."""
 
 import argparse
+import compileall
 import importlib
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def main() -> int:
     data = Path(__file__).resolve().parents[2] / "shared" / "data"
     parser.add_argument("--data", type=Path, default=data, metavar="FOLDER", help="the public data files")
     options = parser.parse_args()
+    for checkout in filter(None, (Path(__file__).parents[1], options.earlier)):
+        compileall.compile_dir(checkout / "fraccore", quiet=1)  # as an installation does
     print(machine(), end="\n\n")
     return importlib.import_module(f"benchmarks.{options.benchmark.replace('-', '_')}").run(options) or 0
 

@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import synthetic
-from benchmarks.measuring import duration, heading, row
+from benchmarks.measuring import duration, heading, row, timed
 from fraccore import Field
 
 _HERE = Path(__file__).resolve().parents[1]
@@ -43,12 +42,12 @@ print(json.dumps([*seconds, f"α {found['alpha'].value:.4f}, D {found['D'].value
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "field.npz")
-        heading("first command ever", "time", "`import jax, pandas`", "ratio")
+        heading("first command ever", "CPU time", "`import jax, pandas`", "ratio", "ratio on the clock")
         for name in filter(lambda name: options.only in f"first command {name}", _FIRST):
             _save(path, synthetic.noisy(synthetic.blob(*_FIRST[name]), 0.1))
-            imports = statistics.median(_python(_HERE, "-c", "import jax, pandas")[1] for _ in range(3))
-            seconds = _python(_HERE, "-m", "fraccore", "diffusion", str(path))[1]
-            row(name, duration(seconds), duration(imports), f"{seconds / imports:.1f}")
+            both = ("-c", "import jax, pandas"), ("-m", "fraccore", "diffusion", str(path))
+            imports, ours = np.median([[_seconds(*words) for words in both] for _ in range(3)], 0)
+            row(name, duration(ours[0]), duration(imports[0]), *(f"{ratio:.1f}" for ratio in ours / imports))
         print()
         heading("field", "version", "cold", "warm", "answer")
         for name in filter(lambda name: options.only in name, _FIELDS):
@@ -61,6 +60,12 @@ def run(options: argparse.Namespace) -> None:
 
 def _save(path: Path, field: Field) -> None:
     np.savez(path, t=field.t, c=field.values, **dict(zip("xyz", field.space, strict=False)))
+
+
+def _seconds(*arguments: str) -> tuple[float, float]:
+    """Of the processor, and on the clock."""
+    (_, used), passed = timed(_python, _HERE, *arguments)
+    return used, passed
 
 
 def _python(checkout: Path, *arguments: str) -> tuple[bytes, float]:

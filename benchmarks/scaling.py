@@ -1,7 +1,11 @@
 """How time and memory grow. Each row has a process of its own, which fits twice: first with nothing compiled."""
 
 import argparse
+import os
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import fraccore
@@ -69,6 +73,15 @@ def run(options: argparse.Namespace) -> None:
     for name, (fit, make, size) in CASES.items():
         if options.only in name:
             row(name, *in_a_new_process(_measure, fit, make(*size)))
+            if options.earlier:
+                row("the earlier version", *_earlier(options.earlier, name))
+
+
+def _earlier(checkout: Path, name: str) -> list[str]:
+    """The same row of that version's own benchmark."""
+    command = [sys.executable, "-m", "benchmarks", "scaling", "--only", name]
+    table = subprocess.check_output(command, cwd=checkout, env=os.environ | {"PYTHONPATH": ""}, text=True)
+    return table.splitlines()[-1].strip("| ").split(" | ")[1:]
 
 
 def _measure(fit: Callable[[Any], str], data: Any) -> tuple[str, ...]:

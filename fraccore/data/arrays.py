@@ -19,12 +19,13 @@ def real_numbers(values: Any, what: str) -> np.ndarray:
             raise FraccoreError(f"The {what} must be real numbers, not complex: pass each part on its own.")
         if array.dtype.kind == "M":
             array = array - np.sort(array, axis=None)[:1]  # Missing dates sort last.
-        array = array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array.astype(float, order="C")
+        copy = np.array(array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array, float, order="C")
     except FraccoreError:
         raise
     except (TypeError, ValueError):
         raise FraccoreError(f"The {what} must be real numbers: check for text or ragged rows.") from None
-    return np.asarray(np.ma.filled(array, np.nan))
+    copy[np.ma.getmask(array)] = np.nan
+    return copy
 
 
 def is_clock(values: Any) -> bool:
@@ -54,6 +55,9 @@ def _is_missing(item: Any) -> bool:
 
 def frozen_numbers(values: Any, what: str) -> np.ndarray:
     """`real_numbers`, read-only, in which infinities count as missing."""
+    frozen = type(values) is np.ndarray and values.base is None and not values.flags.writeable
+    if frozen and values.dtype == float and values.flags.c_contiguous and not np.isinf(values).any():
+        return values  # A record that is made from another shares its arrays.
     array = real_numbers(values, what)
     array[np.isinf(array)] = np.nan
     array.flags.writeable = False

@@ -176,7 +176,7 @@ def _axis(values: Any, name: str) -> np.ndarray:
 
 def _values(values: Any, axes: list[np.ndarray], what: str) -> np.ndarray:
     array, shape = frozen_numbers(values, what), tuple(map(len, axes))
-    if array.shape[: len(shape)] == shape and array.size == math.prod(shape):  # One channel is no axis.
+    if array.shape[: len(shape)] == shape != array.shape and array.size == math.prod(shape):  # One channel is no axis.
         array = array.reshape(shape)
     if array.shape != shape:
         raise FraccoreError(

@@ -9,6 +9,7 @@ from fraccore.data.papers import PAPERS
 from fraccore.data.posterior import posterior_setting, prior_setting
 from fraccore.data.settings import FitSettings, OnPage, Window, chosen, setting
 from fraccore.data.trace import SIZES, Trace, experiment_setting
+from fraccore.diffusion.physics.transport import MEDIUM
 
 _TRAINED = chosen("method", "pinn")
 
@@ -159,7 +160,7 @@ class DiffusionSettings(FitSettings):
         when=_TRAINED,
     )
     term: Sequence[str] | None = setting(
-        Many(Choice(("drift", "anisotropy", "layers"))),
+        Many(Choice(MEDIUM)),
         "Terms to learn",
         "Any of drift, anisotropy and layers. The PINN learns these, besides those that a direct fit finds.",
         example="none",

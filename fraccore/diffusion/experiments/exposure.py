@@ -90,19 +90,31 @@ class Exposure:
         """The concentration of the free material at the times of the frames."""
         return mix(self.imaging.sampling, self.states)
 
-    def columns(self, weights: Frames, directions: np.ndarray) -> Float[np.ndarray, "directions values"]:
-        """J v for each direction v, where J is the Jacobian of the weighted frames."""
-        return self._sweeps(lambda direction: _finite(weights * self._forward(direction)).ravel(), directions)
+    def columns(
+        self, weights: Frames, directions: np.ndarray, *others: Frames
+    ) -> Float[np.ndarray, "directions+others values"]:
+        """J v for each direction v, where J is the Jacobian of the weighted frames; and after them any `others`."""
+        columns = np.empty((len(directions) + len(others), *weights.shape))
+        columns[len(directions) :] = np.reshape(others, (-1, *weights.shape))
+
+        def sweep(index: int) -> None:
+            np.multiply(weights, _finite(self._forward(directions[index])), out=columns[index])
+
+        self._sweeps(sweep, range(len(directions)))
+        return columns.reshape(len(columns), -1)
 
     def back(self, weights: Frames, columns: np.ndarray) -> Float[np.ndarray, "columns nuisance"]:
         """The nuisance part of Jᵀ w for each column w."""
-        return _finite(self._sweeps(lambda w: self._backward(_single(weights * w.reshape(weights.shape))), columns))
 
-    def _sweeps(self, sweep: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
-        """The first runs alone if it may compile, and all do if they would only queue for the interpreter."""
-        alone = len(rows) if self.layers[0].size < _MANY_CELLS else int("_near" not in vars(self))
-        sweep = _may_blow_up(sweep)
-        return np.array([*map(sweep, rows[:alone]), *on_all_cores(sweep, rows[alone:])])
+        def sweep(column: np.ndarray) -> np.ndarray:
+            return _finite(self._backward(np.multiply(weights, column.reshape(weights.shape), dtype=np.float32)))
+
+        return np.array(self._sweeps(sweep, columns))
+
+    def _sweeps(self, sweep: Callable[[Any], Any], rows: Any) -> list[Any]:
+        """On a small grid, threads would only queue for the interpreter."""
+        each: Any = map if self.layers[0].size < _MANY_CELLS else on_all_cores
+        return [*each(_may_blow_up(sweep), rows)]
 
     def _forward(self, direction: np.ndarray) -> Frames:
         imaging, near, slopes = self.imaging, self._near, self._slopes(direction[:PARAMETERS])
@@ -131,7 +143,7 @@ class Exposure:
     def _near(self) -> "_Near":
         imaging, (law, within, view, _) = self.imaging, self.setting
         system = System(_single(law), imaging.placed[1], np.float32(imaging.zero))
-        solution = *jax.device_put((system, _single(within))), self.course
+        solution = jax.device_put((system, _single(within), self.course))
         lit = (imaging.view(LAYOUT.unpack(self.parameters), self.flicker + _NUDGE) - view) / _NUDGE
         view, lit, layers, still = _single((view[:, :-1], lit, self.layers, jax.tree.map(np.zeros_like, self.setting)))
         return _Near(solution, view, layers, lit, lit @ layers.reshape(len(layers), -1), still)

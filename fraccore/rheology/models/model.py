@@ -42,17 +42,12 @@ class Model:
         bound: Mapping[str, Sequence[float | None]] | None = None,
     ) -> Self:
         """From a name in the catalogue, a network or its notation."""
-        return cls._of(str(model), fix, bound) if fix or bound else cls._plain(str(model))
+        ends = {**(bound or {}), **{name: (value, value) for name, value in (fix or {}).items()}}
+        return cls._of(str(model), tuple((name, tuple(pair)) for name, pair in ends.items()))
 
     @classmethod
-    @functools.lru_cache(64)  # Walking a catalogue of modules takes a fifth of the time that ranking it does.
-    def _plain(cls, model: str) -> Self:
-        return cls._of(model, None, None)
-
-    @classmethod
-    def _of(
-        cls, model: str, fix: Mapping[str, float] | None, bound: Mapping[str, Sequence[float | None]] | None
-    ) -> Self:
+    @functools.lru_cache(64)  # Programs are kept by model, and walking the catalogue takes a fifth of a ranking's time.
+    def _of(cls, model: str, bounds: tuple[tuple[str, tuple[float | None, ...]], ...]) -> Self:
         # A name may be typed as it is printed, such as "2-mode fractional Maxwell" or "Kelvin–Voigt".
         name = "-".join(re.sub("[_–]", " ", model.lower()).split())
         name = re.sub(r"^(\d+)-mode-fractional-maxwell", lambda n: f"{n[1]}-mode{'s' * (n[1] != '1')}", name)
@@ -66,7 +61,7 @@ class Model:
         limits: dict[int, Sequence[float | None]] = {
             index: (value, value) for index, value in enumerate(known) if value is not None
         }
-        for parameter, ends in {**(bound or {}), **{key: (v, v) for key, v in (fix or {}).items()}}.items():
+        for parameter, ends in bounds:
             require_choice("parameter", parameter, list(filter(None, built.names)))
             limits[built.names.index(parameter)] = ends
         for index, (low, high) in limits.items():

@@ -35,6 +35,6 @@ def test_the_way_back_is_the_transpose(point):
     imaging, x, direction = point
     exposure, moved = Exposure.of(imaging, x), direction * (np.arange(len(x)) >= PARAMETERS)
     weights, residual = np.random.default_rng(1).random((2, *exposure.frames.shape))
-    columns = np.vstack([exposure.columns(weights, moved[None]), residual.ravel()])
+    columns = exposure.columns(weights, moved[None], residual)
     back = exposure.back(weights, columns)
     np.testing.assert_allclose(back @ moved[PARAMETERS:], columns @ columns[0], rtol=1e-3)

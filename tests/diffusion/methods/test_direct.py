@@ -287,3 +287,12 @@ def test_a_monitor_can_cancel(fields):
 def test_settings_that_cannot_work_are_named(settings, cause, fields):
     with pytest.raises(FraccoreError, match=cause):
         fit_diffusion(fields[1](fields[0](0.7)), **settings)
+
+
+def test_no_effect_is_reported_that_the_winning_explanation_lacks():
+    """At this noise a rival with an immobile part is given up at once, though it promises to win."""
+    t, x = np.linspace(0, 1, 51), (np.arange(32) + 0.5) / 32
+    first = np.exp(-((x[:, None] - 0.45) ** 2 + (x - 0.55) ** 2) / 0.045)
+    c = np.asarray(solve_diffusion(first, t, [x, x], alpha=0.5, diffusivity=lambda c: 0.01 + 0.02 * c**2))
+    fit = fit_diffusion({"t": t, "x": x, "y": x, "c": np.random.default_rng(0).normal(c, c.std())})
+    assert set(fit.parameters) == {"alpha", "D"} and covers(fit.parameters["alpha"], 0.5)

@@ -86,8 +86,10 @@ class Curvature:
             self._shapes = spreads.fluxes[:, :1] * imaging.edge_shapes.reshape(len(spreads.fluxes), -1)
             self._coupling = grams[rows, :2, 2:] * local[:, :, None]
             remaining = grams[rows, 2:, 2:] - self._coupling.mT @ self._inverse @ self._coupling
-            blocks = np.array([(self._shapes * shape) @ remaining.reshape(len(rows), -1) for shape in self._shapes])
-            blocks = blocks.reshape(*blocks.shape[:2], *remaining.shape[1:]).swapaxes(1, 2)
+            blocks = np.empty((len(self._shapes), len(self._shapes), *remaining.shape[1:]))
+            for first, shape in enumerate(self._shapes):  # Both halves are the same, and in a volume each is dear.
+                blocks[first, first:] = blocks[first:, first] = np.tensordot(self._shapes[first:] * shape, remaining, 1)
+            blocks = blocks.swapaxes(1, 2)
             self.edges = np.linalg.inv(blocks.reshape(spreads.fluxes.size, -1) + np.eye(spreads.fluxes.size))
             self.freedom += len(self.edges) - np.trace(self.edges)
 

@@ -79,7 +79,7 @@ class Problem:
         following[-1] = 0
         directions = np.hstack([np.eye(PARAMETERS)[free], following[free]])
         exposure, weights = point.exposure, self.weights
-        columns = np.vstack([exposure.columns(weights, directions), point.residual.ravel()])
+        columns = exposure.columns(weights, directions, point.residual)
         back = exposure.back(weights, columns)
         # From here on each nuisance unknown is in units of its spread, so that its prior is the identity.
         priors = np.vstack([following[free], x[PARAMETERS:]]) * unscale

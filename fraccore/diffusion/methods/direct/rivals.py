@@ -65,11 +65,16 @@ def compare(plain: Fit, question: Question) -> tuple[Fit, tuple[Explanation, ...
     if question.may_be_layered(record) and leader().hypothesis.frees("alpha") and not start.frees("contrast"):
         problem = dataclasses.replace(plain.problem, imaging=plain.problem.imaging.layered())
         contend(dataclasses.replace(plain, problem=problem), with_layers(record, start), False, [])
-    explanations = explain(fits)
-    chosen = judge_order(explanations)[1]
-    winner = next(fit for fit, each in zip(fits, explanations, strict=True) if each is chosen)
-    # It may have been given up early, while a misfit hid how close it was.
-    return winner if winner.converged else winner.again(), tuple(earned(explanations))
+    best = _winner(fits)[0]
+    if not fits[best].converged:  # It may have been given up early, with effects that have yet to earn their price.
+        fits[best] = _shed(fits[best].again(), math.inf)
+    best, explanations = _winner(fits)
+    return fits[best] if fits[best].converged else fits[best].again(), tuple(earned(explanations))
+
+
+def _winner(fits: Sequence[Fit]) -> tuple[int, tuple[Explanation, ...]]:
+    chosen = judge_order(explanations := explain(fits))[1]
+    return next(number for number, each in enumerate(explanations) if each is chosen), explanations
 
 
 def explain(fits: Sequence[Fit]) -> tuple[Explanation, ...]:
