@@ -14,6 +14,7 @@ from fraccore.discovery.fitting.objective import Rows, Weighing
 from fraccore.discovery.fitting.weak import AbstractWeakForm
 from fraccore.discovery.terms.factors import SPACE_ORDERS, Term, named_orders
 from fraccore.discovery.terms.library import MOST_TERMS, Library, Range
+from fraccore.inference.least_squares import triangle
 from fraccore.inference.padding import bucket, pad
 
 ORDERS = ("alpha", *SPACE_ORDERS)
@@ -69,12 +70,9 @@ class Tables(eqx.Module):
 
         A term in both space orders is a series in gamma, at the beta in `orders`.
         """
-        from scipy.linalg import lapack
-
         distinct, places = _at_nodes(library.terms, orders["beta"])
         columns = weighing.whiten(form.columns(distinct, weighing.values, zero))
-        both = np.hstack([sides, columns])
-        rotated = np.triu(lapack.dgeqrt(min(32, *both.shape), both)[0][: both.shape[1]])  # twice as fast as NumPy's QR
+        rotated = triangle([np.hstack([sides, columns])])
         rotated = pad(rotated, bucket(len(rotated), smallest=192), 0).T
         series = TO_SERIES @ rotated[NODES:][places]
         variable = np.array([ORDERS.index(("alpha", *named_orders(term))[-1]) for term in library.terms])

@@ -49,7 +49,7 @@ def _leaps(values: Several, rounding: Each) -> Several:
 
 def _edged(values: Several) -> Several:
     """With the first and the last repeated for half a window."""
-    return values.take(np.arange(-(_WINDOW // 2), values.shape[1] + _WINDOW // 2), 1, mode="clip")
+    return np.concatenate([values[:, :1]] * (_WINDOW // 2) + [values] + [values[:, -1:]] * (_WINDOW // 2), 1)
 
 
 def gross(values: Stack, runs: bool = True) -> Bool[np.ndarray, "*stack rows"]:

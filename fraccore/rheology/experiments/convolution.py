@@ -74,17 +74,22 @@ class Convolution:
         self, loading: Float[np.ndarray, " samples"], kernels: Float[np.ndarray, "directions *kernels"]
     ) -> Iterator[Float[np.ndarray, "_ *kernels"]]:
         """`design(loading)` · `kernels`, for `BLOCK` samples at a time."""
-        jumps, state, filters = np.diff(loading, prepend=0.0), np.zeros(_RATES), self._filters @ kernels
+        jumps, filters = np.diff(loading, prepend=0.0), self._filters @ kernels
         area = np.cumsum(self._steps * (loading - jumps) + jumps * (self._ramps / 2 + self._waits))
-        for first in range(0, len(loading), BLOCK):
-            own = slice(first, first + BLOCK)
+        # Each block is asked for before the last is used, so that the filter runs beside the work on its results.
+        for (own, states), _ in itertools.pairwise(itertools.chain(self._filtered(jumps), [None])):  # type: ignore[misc]
+            ends = np.column_stack([loading[own], area[own]])
+            yield np.asarray(states)[: len(ends)] @ filters[:-2] + ends @ filters[-2:]
+
+    def _filtered(self, jumps: Float[np.ndarray, " samples"]) -> Iterator[tuple[slice, Array]]:
+        state = np.zeros(_RATES)
+        for own in (slice(first, first + BLOCK) for first in range(0, len(jumps), BLOCK)):
             rows = np.column_stack([part[own] for part in (self._steps, self._ramps, self._waits, jumps)])
             # A second program is worth compiling only for a long record.
-            waits = len(loading) <= HELD or bool((rows[:, 0] != rows[:, 1]).any())
+            waits = len(jumps) <= HELD or bool((rows[:, 0] != rows[:, 1]).any())
             with on_device("cpu"):  # The filter goes sample by sample, which a GPU cannot share out.
-                states = np.asarray(_filter(state, self._rates, pad(rows, BLOCK, 0), waits))[: len(rows)]
-            state = states[-1]
-            yield states @ filters[:-2] + np.column_stack([loading[own], area[own]]) @ filters[-2:]
+                state, states = _filter(state, self._rates, pad(rows, BLOCK, 0), waits)
+            yield own, states
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +138,7 @@ class Design:
 @functools.partial(jax.jit, static_argnums=3)
 def _filter(
     state: Float[Array, " rates"], rates: Float[Array, " rates"], rows: Float[Array, "samples 4"], waits: bool
-) -> Float[Array, "samples rates"]:
+) -> tuple[Float[Array, " rates"], Float[Array, "samples rates"]]:
     """The stress in a Maxwell element of unit modulus for each rate, as its strain ramps and then perhaps waits."""
 
     def step(state: Array, row: Array) -> tuple[Array, Array]:
@@ -142,7 +147,7 @@ def _filter(
         state = jnp.exp(-span) * state + jump * gain
         return state, state
 
-    return jax.lax.scan(step, state, rows)[1]
+    return jax.lax.scan(step, state, rows)
 
 
 def _mean_decay(x: Array) -> Array:

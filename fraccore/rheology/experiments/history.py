@@ -65,7 +65,7 @@ class ReducedHistory(Reduction):
 
     def predicted(self, model: Model, point: Point, shift: np.ndarray) -> tuple[Float[np.ndarray, " used"], float]:
         """The response with its preload, and that preload."""
-        return self._completed(self.rig.design @ self._kernel(model, point), shift)
+        return self._completed(self.rig.convolved(self._kernel(model, point)), shift)
 
     def contradicted(self, model: Model, point: Point, shift: np.ndarray) -> bool:
         """Whether the first sample, taken at rest, shows that the preload only soaks up a misfit."""

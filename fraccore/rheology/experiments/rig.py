@@ -72,14 +72,27 @@ class Rig:
         return np.concatenate(roots) / math.sqrt(repeats)
 
     def response(self, responses: np.ndarray) -> Float[np.ndarray, " used"]:
-        return self.design @ (self.convolution.coordinates @ responses) + self.offset
+        return self.convolved(self.convolution.coordinates @ responses) + self.offset
+
+    def convolved(self, kernel: Float[np.ndarray, " directions"]) -> Float[np.ndarray, " used"]:
+        known = self._latest.get(kernel.tobytes())
+        return self.design @ kernel if known is None else known
 
     def with_slopes(self, kernel: np.ndarray, kernels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The design times one kernel, and the calm design times several, in one pass if the designs are the same."""
-        if self.calm is not self:
-            return self.design @ kernel, self.calm.design @ kernels
-        both = self.design @ np.column_stack([kernel, kernels])
-        return both[:, 0], both[:, 1:]
+        if self.calm is self:
+            both = self.design @ np.column_stack([kernel, kernels])
+            convolved, slopes = both[:, 0].copy(), both[:, 1:]
+        else:
+            convolved, slopes = self.convolved(kernel), self.calm.design @ kernels
+        self._latest.clear()
+        self._latest[kernel.tobytes()] = convolved
+        return convolved, slopes
+
+    @functools.cached_property
+    def _latest(self) -> dict[bytes, np.ndarray]:
+        """A fit is weighed, appraised and drawn at one point, and a long record's filter takes a second for each."""
+        return {}
 
     def shifted(self, responses: np.ndarray) -> Float[np.ndarray, "used shifts"]:
         """The slopes of the response in the coordinates of the measure."""
