@@ -86,11 +86,11 @@ class Curvature:
             self._shapes = spreads.fluxes[:, :1] * imaging.edge_shapes.reshape(len(spreads.fluxes), -1)
             self._coupling = grams[rows, :2, 2:] * local[:, :, None]
             remaining = grams[rows, 2:, 2:] - self._coupling.mT @ self._inverse @ self._coupling
-            blocks = np.empty((len(self._shapes), len(self._shapes), *remaining.shape[1:]))
+            blocks: np.ndarray = np.empty((len(self._shapes), len(self._shapes), *remaining.shape[1:]))
             for first, shape in enumerate(self._shapes):  # Both halves are the same, and in a volume each is dear.
                 blocks[first, first:] = blocks[first:, first] = np.tensordot(self._shapes[first:] * shape, remaining, 1)
-            blocks = blocks.swapaxes(1, 2)
-            self.edges = np.linalg.inv(blocks.reshape(spreads.fluxes.size, -1) + np.eye(spreads.fluxes.size))
+            count = spreads.fluxes.size
+            self.edges = np.linalg.inv(blocks.swapaxes(1, 2).reshape(count, count) + np.eye(count))
             self.freedom += len(self.edges) - np.trace(self.edges)
 
     def solve(self, gradients: Float[np.ndarray, "rows nuisance"]) -> Float[np.ndarray, "rows nuisance"]:
