@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fraccore.data import Estimate
-from fraccore.inference.comparison import TIE
+from fraccore.inference.comparison import PRICE, TIE
 
 LOWEST_ORDER = 0.02  # of a fit: below it, a process has all but stopped after its first instant
 _MARGIN = 0.05  # An order this near 1 changes the spread over a decade of time by 6 %, as any small flaw may.
@@ -51,7 +51,8 @@ def judge_order(explanations: Sequence[Explanation]) -> tuple[str, Explanation]:
     beaten = ordinary.handicap > best.handicap + TIE
     if best.left**2 > ordinary.left**2 / 2:
         # A rival that is only as close by spending more parameters casts doubt, but is not the one to report.
-        return "undecided", best if ordinary.left <= best.left and beaten else ordinary
+        dearer = {*ordinary.effects} > {*best.effects} and ordinary.handicap < PRICE + TIE
+        return "undecided", best if beaten and (dearer or ordinary.left <= best.left) else ordinary
     return "anomalous" if beaten else "undecided", best
 
 

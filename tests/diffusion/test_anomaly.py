@@ -33,6 +33,12 @@ def test_an_effect_joins_a_fractional_model_only_if_it_gains_more_than_a_tie(gai
     assert (word, chosen.alpha) == ("anomalous", alpha)
 
 
+@pytest.mark.parametrize("left", [0.009, 0.011])
+def test_a_rival_that_is_about_as_close_with_more_parameters_is_not_the_one_reported(left):
+    plain, bound = Explanation(True, (), 0.8, 0.0, 0.01), Explanation(False, ("binding",), 1.0, 8.5, left)
+    assert judge_order([plain, bound]) == ("undecided", plain)
+
+
 def test_an_ordinary_rival_is_set_against_the_fractional_model_that_is_reported():
     plain, more = Explanation(True, (), 0.7, 4.0, 0.0), Explanation(True, ("immobile",), 0.6, 0.0, 0.0)
     assert judge_order([more, plain, Explanation(False, (), 1.0, 8.0, 0.1)]) == ("undecided", plain)
