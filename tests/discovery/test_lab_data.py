@@ -174,20 +174,33 @@ def test_a_picked_size_that_scores_worse_is_no_tie(drift_fit):
     assert not result.rivals and result.standing == "undecided"
 
 
-@pytest.mark.parametrize("seed", [0, 4])
-def test_fractional_terms_do_not_crowd_out_the_whole_ones_that_they_mimic(seed):
-    """A narrow view of D_t^0.5 u = 0.45 u (1 - u) + 0.6 u u_x + 0.22 u_xx, by the L1 scheme on a wide ring."""
+def narrow_view(first, alpha, diffusivity, others, every, noise, seed):
+    """Of D_t^alpha u = diffusivity u_xx + others(u, u_x), by the L1 scheme on a wide ring."""
     x, t = np.arange(-96, 96) / 8, np.linspace(0, 3, 321)
-    k, weights = 2 * np.pi * np.fft.rfftfreq(len(x), 1 / 8), np.diff(np.sqrt(t)) / t[1] / math.gamma(1.5)
-    u = [0.9 * np.exp(-((x + 2.5) ** 2)) + 0.4 * np.exp(-(x**2) / 1.2) + 0.3 * np.exp(-(((x - 1.2) / 0.7) ** 2))]
+    k, weights = 2 * np.pi * np.fft.rfftfreq(len(x), 1 / 8), np.diff(t ** (1 - alpha)) / t[1] / math.gamma(2 - alpha)
+    u = [first(x)]
     for step in range(len(t) - 1):
         now, past = u[-1], weights[step:0:-1] @ np.diff(u, axis=0)
-        rest = 0.45 * now * (1 - now) + 0.6 * now * np.fft.irfft(1j * k * np.fft.rfft(now))
-        u.append(np.fft.irfft(np.fft.rfft(weights[0] * now - past + rest) / (weights[0] + 0.22 * k**2)))
-    seen = np.array(u)[::4, abs(x) <= 3]
-    seen = seen + 0.1 * seen.std() * np.random.default_rng(seed).standard_normal(seen.shape)
+        rest = others(now, np.fft.irfft(1j * k * np.fft.rfft(now)))
+        u.append(np.fft.irfft(np.fft.rfft(weights[0] * now - past + rest) / (weights[0] + diffusivity * k**2)))
+    seen = np.array(u)[::every, abs(x) <= 3]
+    return {"t": t[::every], "x": x[abs(x) <= 3], "u": np.random.default_rng(seed).normal(seen, noise * seen.std())}
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_fractional_terms_do_not_crowd_out_the_whole_ones_that_they_mimic(seed):
+    def humps(x):
+        return 0.9 * np.exp(-((x + 2.5) ** 2)) + 0.4 * np.exp(-(x**2) / 1.2) + 0.3 * np.exp(-(((x - 1.2) / 0.7) ** 2))
+
+    data = narrow_view(humps, 0.5, 0.22, lambda u, u_x: 0.45 * u * (1 - u) + 0.6 * u * u_x, 4, 0.1, seed)
     truth = {"alpha": 0.5, "u": 0.45, "u^2": -0.45, "u*u_x": 0.6, "u_xx": 0.22}
-    assert found(discover({"t": t[::4], "x": x[abs(x) <= 3], "u": seen})) == pytest.approx(truth, rel=0.1)
+    assert found(discover(data)) == pytest.approx(truth, rel=0.1)
+
+
+@pytest.mark.parametrize(("place", "seed"), [(2.5, 1), (2.5, 10), (-2.5, 6)])
+def test_a_noisy_pulse_at_the_edge_of_the_view_drifts_and_diffuses(place, seed):
+    data = narrow_view(lambda x: np.exp(-((x - place) ** 2)), 0.7, 0.4, lambda _, u_x: -0.6 * u_x, 16, 0.11, seed)
+    assert found(discover(data)) == pytest.approx({"alpha": 0.7, "u_x": -0.6, "u_xx": 0.4}, rel=0.1)
 
 
 def test_a_term_too_faint_to_matter_leaves_the_shorter_equation_as_a_rival(fields):

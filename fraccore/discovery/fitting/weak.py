@@ -20,7 +20,7 @@ from fraccore.discovery.fitting.objective import Rows, Values, Weighing, cholesk
 from fraccore.discovery.preparation.covariance import Separable
 from fraccore.discovery.preparation.sample import Sample
 from fraccore.discovery.terms.equation import Equation
-from fraccore.discovery.terms.factors import Factor, Shape, Term, derivative, plain, product_rule
+from fraccore.discovery.terms.factors import Factor, Shape, Term, derivative, diffusion, plain, product_rule
 from fraccore.discovery.terms.operators import Fields
 
 _MOST_RANKS = 8
@@ -194,7 +194,7 @@ class WeakForm(AbstractWeakForm):
         alpha, dimensions = 0.9 + above_one, len(self.space.shape)
         terms = {(derivative("", self.field),): -_TYPICAL_RATE * self.sample.scales.inertia(alpha)}
         if dimensions and not self.sample.exact:
-            bend = (Factor("laplacian", 2, "", self.field) if dimensions > 1 else derivative("xx", self.field),)
+            bend = (diffusion(dimensions, self.field),)
             rows = np.c_[self.time_derivative(0.9, self.smooth) - self.source, self.columns([bend], self.smooth)]
             change, bends = np.linalg.norm(rows.reshape(len(self._average), -1, 2)[:, :_CLEAREST], axis=(0, 1))
             terms[bend] = change / max(bends, change / _FASTEST, 1e-300)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fraccore.discovery.search.refinement import calibrate, discount_luck, is_fa
 from fraccore.discovery.search.screening import Lead, Screening
 from fraccore.discovery.search.tables import Tables, left_sides
 from fraccore.discovery.search.varying import best_variation, shapes_of, variations
-from fraccore.discovery.terms.factors import SPACE_ORDERS, Shape, Term, named_orders, plain
+from fraccore.discovery.terms.factors import SPACE_ORDERS, Shape, Term, diffusion, named_orders, plain
 from fraccore.discovery.terms.library import Library, Range
 from fraccore.discovery.terms.rewriting import NEAR, collected, companions
 from fraccore.inference.comparison import TIE
@@ -34,6 +35,7 @@ class DirectSearch:
     def __init__(self, pool: Pool[AbstractWeakForm], size: int, monitor: Monitor) -> None:
         self.pool, self.form, self.library, self.size, self.monitor = pool, pool.form, pool.library, size, monitor
         self._fraction = 0.0
+        self._whole_terms = tuple(t for t in self.library.terms if not named_orders(t) or t in self.library.forced)
         self._polish = functools.cache(lambda lead: pool.add(lead.equation, lead.misfit))
 
     def run(self, varying: str) -> None:
@@ -48,6 +50,7 @@ class DirectSearch:
             self._try_classical(branch)
         calibrate(self.pool, self._base())
         self._complete(leads)
+        self._try_diffusion(self.library.range_of("alpha", self.pool.best().equation))
         self._vary(varying)
         self._add_equivalents()
         discount_luck(self.pool)
@@ -58,17 +61,17 @@ class DirectSearch:
         Such weights can draw a free alpha to where the left side is easiest to mimic, so a whole one is tried too,
         and the best that is not near 0, where the left side is u itself.
         """
-        weighing = self.form.neutral_weighing(branch[1])
-        sides = left_sides(self.form, branch, weighing, -self.form.source)
-        lengths = np.maximum(np.linalg.norm(sides, axis=0), 1e-300)  # A small left side must not pass for a good fit.
-        leads = self._screen(
-            self.library, branch, {"alpha": branch[1]}, weighing, sides * lengths.mean() / lengths, beyond=1
-        )
+        leads = self._screen_neutrally(self.library, branch)
         whole = [lead for lead in leads if lead.equation.alpha == branch[1]]
         clear = [lead for lead in leads if lead.equation.alpha > NEAR] or leads
         for lead in dict.fromkeys(_front(leads)[:-4:-1] + _front(whole)[-1:] + _front(clear)[-1:]):
-            self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), steps=2, among=math.inf)
+            self._started(lead, branch, steps=2, among=math.inf)
         self._report()
+
+    def _started(self, lead: Lead, branch: Range, **limits: Any) -> Fit:
+        """The fit of a lead that was found under neutral weights."""
+        weighing = self.form.neutral_weighing(branch[1])
+        return self.pool.add(self.form.with_best_coefficients(lead.equation, weighing), **limits)
 
     def _could_win(self, branch: Range) -> bool:
         """Orders above 1 pay for their initial rate, so they cannot beat a short equation that leaves only noise."""
@@ -108,12 +111,31 @@ class DirectSearch:
 
         So the whole ones get a search of their own, under their own weights, for as long as it gains.
         """
-        base, library, least = self._base(branch), self.library, math.inf
-        whole = tuple(term for term in library.terms if not named_orders(term) or term in library.forced)
-        if not whole or len({*base.equation.plain_terms} - {*whole}) < 2 or self._is_hopeless(base):
+        base = self._base(branch)
+        if len({*base.equation.plain_terms} - {*self._whole_terms}) > 1 and not self._is_hopeless(base):
+            self._search_whole(base, branch)
+
+    def _try_diffusion(self, branch: Range) -> None:
+        """Under the weights of an equation that does not diffuse, the noise in a second derivative looks like misfit.
+
+        So the whole terms are searched once more with that one among them, from weights that favour no equation.
+        """
+        best, sample, library = self.pool.best().equation, self.form.sample, self.library
+        bend = (diffusion(len(sample.space.shape), library.field),)
+        found = bend in best.terms and {*best.terms} <= {*self._whole_terms}
+        forced = tuple(dict.fromkeys([*library.forced, bend]))
+        if found or sample.exact or not best.size or bend not in library.terms or len(forced) > library.max_terms:
             return
-        library = dataclasses.replace(library, terms=whole)
-        for _ in range(_ROUNDS):
+        leads = self._screen_neutrally(dataclasses.replace(library, terms=self._whole_terms, forced=forced), branch)
+        front = _front(leads, len(leads[0].members) + 1)[-3:]
+        base = min((self._started(lead, branch) for lead in dict.fromkeys(leads[:2] + front)), key=self.pool.score)
+        if not self._is_hopeless(base):
+            self._search_whole(base, branch)
+            simplify(self.pool)
+
+    def _search_whole(self, base: Fit, branch: Range) -> None:
+        library, least = dataclasses.replace(self.library, terms=self._whole_terms), math.inf
+        for _ in range(_ROUNDS if library.terms else 0):
             lead = self._screen_near(base, branch, library)[0]
             base = self.pool.add(lead.equation, lead.misfit)
             if self.pool.score(base) >= least or self._is_hopeless(base):
@@ -166,6 +188,12 @@ class DirectSearch:
             rougher = _highest_order(others[other]) > _highest_order(best.products()[index])
             if rougher or not is_far_behind(self.pool, equation, self.form.weigh(best)):
                 self.pool.add(equation, among=math.inf)
+
+    def _screen_neutrally(self, library: Library, branch: Range) -> list[Lead]:
+        weighing = self.form.neutral_weighing(branch[1])
+        sides = left_sides(self.form, branch, weighing, -self.form.source)
+        lengths = np.maximum(np.linalg.norm(sides, axis=0), 1e-300)  # A small left side must not pass for a good fit.
+        return self._screen(library, branch, {"alpha": branch[1]}, weighing, sides * lengths.mean() / lengths, beyond=1)
 
     def _screen_near(self, base: Fit, branch: Range, library: Library) -> list[Lead]:
         """The profiles of `base` stay, and count as free to follow each equation."""

@@ -57,6 +57,10 @@ def derivative(axes: str, field: int = 0) -> Factor:
     return Factor("derivative" if axes else "identity", len(axes), "".join(sorted(axes)), field)
 
 
+def diffusion(dimensions: int, field: int) -> Factor:
+    return Factor("laplacian", 2, "", field) if dimensions > 1 else derivative("xx", field)
+
+
 def product(*factors: Factor) -> Term:
     def place(f: Factor) -> tuple:
         return isinstance(f, Shape), f.order != 0, f.operator in FRACTIONAL, f.field, f.axes, f.operator, str(f.order)
