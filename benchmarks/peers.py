@@ -123,7 +123,7 @@ def sweeps(options: argparse.Namespace) -> Iterator[Comparison]:
         fits: list[Any] = fraccore.fit_samples(tests, model="fractional-maxwell")
         return [fit.parameters["order_1"].value for fit in fits]
 
-    runs = warm(batch, 1), warm(lambda: [by_hand(one)[0] for one in logs], 1)
+    runs = warm(batch, 5), warm(lambda: [by_hand(one)[0] for one in logs], 3)
     ours, theirs = (Figures(seconds, f"order to {rms(orders - truths[:, 1]):.4f}") for orders, seconds in runs)
     yield Comparison("1,500 sweeps with intervals", ours, "a loop of SciPy's least_squares", theirs)
 
