@@ -1,7 +1,6 @@
 """Levenberg-Marquardt within a box, for many starts and many problems at once."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ Linearise = Callable[[Array, Any], tuple[Float[Array, " rows"], Float[Array, "ro
 """(parameters, problem) -> (residuals, Jacobian). It must be hashable, as a module's function is."""
 
 _LONGEST_STEP = 3.0
-_FEW = 4  # calls, which are not worth starting threads for
+_FEW = 4  # calls of one lane, which are not worth starting threads for
 _ABREAST = 6  # steps, after which most lanes would stand idle beside the slowest
 _STALLED = 1e10  # No step so heavily damped can gain more than rounding.
 
@@ -81,8 +80,7 @@ def least_squares(
 
     while (waiting := np.flatnonzero(state.steps_left)).size:
         batches = np.split(waiting, range(width, len(waiting), width))
-        alone = 1 if len(batches) > _FEW else _FEW  # The first may compile.
-        for _ in itertools.chain(map(advance, batches[:alone]), on_all_cores(advance, batches[alone:])):
+        for _ in (on_all_cores if lanes * len(batches) > _FEW else map)(advance, batches):
             monitor(Progress(1 - state.steps_left.mean() / steps, "Fitting"))
     return Solution(state.parameters, state.cost, state.converged)
 
@@ -98,7 +96,8 @@ def triangle(blocks: Iterable[Float[np.ndarray, "_ columns"]]) -> Float[np.ndarr
     return root
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+# The products are so small that handing them to a matrix library costs more than they do.
+@functools.partial(jax.jit, static_argnums=(0, 1), compiler_options={"xla_disable_hlo_passes": "dot-library-rewriter"})
 def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array, tolerance: Array) -> _State:
     def advance(one: tuple) -> _State:
         return _advance(linearise, chunk, tolerance, *one)
