@@ -63,9 +63,9 @@ def on_all_cores(function: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
         yield from pool.map(call, items) if len(items) > 1 else map(function, items)
 
 
-def jit_on_one_core(function: Callable[..., Any], **options: Any) -> Any:
+def jit_on_one_core(function: Callable[..., Any]) -> Any:
     """`jax.jit` for a long loop of small steps. Sharing each step among a CPU's cores costs more than it saves."""
-    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}, **options)
+    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": "cpu-parallel-task-assigner"})
 
 
 @contextlib.contextmanager
@@ -117,10 +117,9 @@ def without_collections() -> Iterator[None]:
             gc.enable()
 
 
-def collect_garbage_rarely() -> None:
+def freeze_imports() -> None:
     """For a process of our own. Each full collection, and the one at exit, would walk all that JAX has imported."""
     gc.freeze()
-    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 

@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe cannot encode every unit's sign.
     if arguments is None:
         arguments = sys.argv[1:]
-        _runtime.collect_garbage_rarely()
+        _runtime.freeze_imports()
     options = vars(build_parser(next(iter(arguments), "")).parse_args(arguments))
     _runtime.log_details_on_request()
     _runtime.keep_compiled_programs()

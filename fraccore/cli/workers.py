@@ -69,7 +69,7 @@ def _answer(pipe: Any, processes: dict[Any, Any]) -> Any:
 def _serve(pipe: Any, device: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows passes no handler on.
     threading.Thread(target=_follow_the_parent, daemon=True).start()
-    _runtime.collect_garbage_rarely()
+    _runtime.freeze_imports()
     _runtime.log_details_on_request()
     _runtime.keep_compiled_programs()
     with contextlib.suppress(EOFError, OSError):

@@ -25,7 +25,7 @@ from fraccore.diffusion.physics.transport import Law, State, Steps, System, at_r
 Frames = Float[np.ndarray, "frames *cells"]
 
 _NUDGE = 1e-7  # of a coordinate: a difference is then as accurate as single precision
-_MANY_CELLS = 1000
+_MANY_CELLS = 1000  # from which a sweep takes longer than the Python around it
 _REMEMBERED = LAYOUT.mask("alpha", "immobile", "release")
 
 _single = functools.partial(jax.tree.map, np.float32)
