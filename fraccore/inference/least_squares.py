@@ -21,6 +21,10 @@ _FEW = 4  # calls of one lane, which are not worth starting threads for
 _CALLS = 8  # among which costly starts are shared, so that a slow start leaves no core idle for long
 _ABREAST = 6  # steps, after which most lanes would stand idle beside the slowest
 _STALLED = 1e10  # No step so heavily damped can gain more than rounding.
+_COMPILER_OPTIONS = {
+    "xla_disable_hlo_passes": "dot-library-rewriter",  # Handing over products this small costs more than they do.
+    "xla_cpu_prefer_vector_width": 512,  # bits, where the processor has them
+}
 
 
 class Solution(NamedTuple):
@@ -103,8 +107,7 @@ def triangle(blocks: Iterable[Float[np.ndarray, "_ columns"]]) -> Float[np.ndarr
     return root
 
 
-# The products are so small that handing them to a matrix library costs more than they do.
-@functools.partial(jax.jit, static_argnums=(0, 1), compiler_options={"xla_disable_hlo_passes": "dot-library-rewriter"})
+@functools.partial(jax.jit, static_argnums=(0, 1), compiler_options=_COMPILER_OPTIONS)
 def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array, tolerance: Array) -> _State:
     def advance(one: tuple) -> _State:
         return _advance(linearise, chunk, tolerance, *one)
@@ -126,16 +129,15 @@ def _advance(
 
     def step(carry: tuple) -> tuple:
         taken, state, trial, gradient, curvature = carry
-        residuals, jacobian = linearise(trial, problem)
-        cost, opening = residuals @ residuals, taken == 0
-        trial_curvature = jacobian.T @ jacobian
+        cost, trial_gradient, trial_curvature = _sums(*linearise(trial, problem))
+        opening = taken == 0
         better = ((cost < state.cost) | opening) & jnp.isfinite(cost + trial_curvature.sum())
         quality = (state.cost - cost) / jnp.maximum(_promise(trial - state.parameters, gradient, curvature), 1e-300)
         factor = jnp.where(better, jnp.where(quality > 0.6, 0.1, jnp.where(quality < 0.2, 2.0, 1.0)), 8.0)
         damping = jnp.where(opening, state.damping, jnp.maximum(state.damping * factor, 1e-14))
         parameters, cost, gradient, curvature = jax.tree.map(
             lambda new, old: jnp.where(better, new, old),
-            (trial, cost, residuals @ jacobian, trial_curvature),
+            (trial, cost, trial_gradient, trial_curvature),
             (state.parameters, state.cost, gradient, curvature),
         )
         trial = _propose(parameters, damping, gradient, curvature, lower, upper, metric)
@@ -151,6 +153,13 @@ def _advance(
 
     opening = 0, state, state.parameters, jnp.zeros_like(lower), jnp.zeros_like(metric)
     return jax.lax.while_loop(unfinished, step, opening)[1]
+
+
+def _sums(residuals: Array, jacobian: Array) -> tuple[Array, Array, Array]:
+    """rᵀr, Jᵀr and JᵀJ. XLA vectorises this one sum, which it does not do for products of small matrices."""
+    columns = jnp.vstack([residuals, jacobian.T])
+    products = (columns[:, None] * columns).sum(-1)
+    return products[0, 0], products[0, 1:], products[1:, 1:]
 
 
 def _promise(move: Array, gradient: Array, curvature: Array) -> Array:

@@ -23,7 +23,7 @@ from fraccore.rheology.models.model import Model, Point
 from fraccore.rheology.models.response import ROWS, Response, is_sweep, respond, slots_for
 
 _MOST_DRAWN = 4  # elements, beyond which a guess is worth more than random starts
-_LANES = 32  # starts, which share the cost of each call within the compiled program
+_LANES = 64  # starts, which share the cost of each call within the compiled program
 
 
 class _ProgramShape(NamedTuple):
@@ -229,8 +229,10 @@ class _NetworkLinearisation:
         model = self.specialised_to
         joints, reparametrisation = (model.joints, model.reparametrisation) if model else arrays.network
         network, shift = jnp.split(point, [len(reparametrisation)])
-        values, jacobian = respond(joints, reparametrisation @ network, arrays.kind, arrays.log_time, self.sweeps)
-        if not (model and (reparametrisation == np.eye(len(reparametrisation))).all()):
+        is_identity = model and (reparametrisation == np.eye(len(reparametrisation))).all()
+        elements = network if is_identity else reparametrisation @ network
+        values, jacobian = respond(joints, elements, arrays.kind, arrays.log_time, self.sweeps)
+        if not is_identity:
             jacobian = jacobian @ reparametrisation
         even = stabilised(values, arrays.floor_ratio, jnp)
         sizes = jnp.sqrt(values**2 + arrays.floor_ratio**2)
