@@ -175,6 +175,18 @@ def _propose(
     scale = (free * jnp.diag(curvature)).sum() / ((free * jnp.diag(metric)).sum() + 1e-300) + 1e-300
     system = jnp.where(free[:, None] & free[None, :], curvature / scale + damping * metric, jnp.eye(len(free)))
     # If rounding leaves the system indefinite, the step is NaN, which fails and so raises the damping.
-    move = -jax.scipy.linalg.solve(system, jnp.where(free, gradient / scale, 0.0), assume_a="pos")
+    move = -_solve_positive_definite(system, jnp.where(free, gradient / scale, 0.0))
     shrink = jnp.minimum(1, _LONGEST_STEP / jnp.sqrt(move @ metric @ move + 1e-300))
     return jnp.clip(point + shrink * move, lower, upper)
+
+
+def _solve_positive_definite(system: Float[Array, "size size"], right: Float[Array, " size"]) -> Array:
+    """Gauss-Jordan elimination, which runs on all lanes at once where LAPACK would be called for each."""
+
+    def eliminate(index: Array, table: Array) -> Array:
+        pivot = table[index, index]
+        row = table[index] / jnp.where(pivot > 0, pivot, jnp.nan)
+        is_pivot_row = jnp.arange(len(right))[:, None] == index
+        return jnp.where(is_pivot_row, row, table - table[:, index, None] * row)
+
+    return jax.lax.fori_loop(0, len(right), eliminate, jnp.column_stack([system, right]))[:, -1]

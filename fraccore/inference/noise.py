@@ -140,5 +140,5 @@ def _trial_sizes(samples: Several, signal: Several, first: Each) -> tuple[np.nda
         heard = np.arange(levels.shape[1]) % np.ceil(np.bincount(levels.ravel()) / (2 * _STRETCH))[levels] == 0
         order = np.argsort(~heard, kind="stable")[:, : heard.sum(1).max()]
         samples, signal, heard = (np.take_along_axis(one, order, 1) for one in (samples, signal, heard))
-    sizes = np.sqrt(signal[:, None] ** 2 + (floor_ratios**2 + (1e-30 * top) ** 2)[..., None])
-    return floor_ratios, sizes, samples, heard / heard.sum(1, keepdims=True)
+    variances = signal[:, None] ** 2 + (floor_ratios**2 + (1e-30 * top) ** 2)[..., None]
+    return floor_ratios, np.sqrt(variances, out=variances), samples, heard / heard.sum(1, keepdims=True)

@@ -44,7 +44,7 @@ Data = Measurement | Tracks | MsdTable | ForceMap | Mapping[str, Any]
 _Curves = Mapping[Measurement, Reduction | FraccoreError]
 
 _MOST_JOINED = 24
-_CROWD = 256  # samples, from which a model's own program saves more time than it takes to compile
+_CROWD = 256  # samples for each model, from which the models' own programs save more time than they take to compile
 
 
 @verb(RheologySettings)
@@ -128,11 +128,14 @@ def fit_samples(samples: Sequence[Data], settings: RheologySettings) -> list[Rhe
     if any(isinstance(part, Tracks) for part in parts) or _is_indentation(parts, settings):
         return _fit_samples_in_turn(samples, settings)
     began, models = time.perf_counter(), _models(settings.model, settings)
-    models = [*map(_specialised, models)] if len(samples) >= _CROWD else models
     read = [_attempt(_measurements, sample, settings) for sample in samples]
     every_test = [test for tests in read if isinstance(tests, tuple) for test in tests[0]]
     if every_test:
         _require_settings_used(every_test, settings)
+    if len(samples) >= _CROWD * len(models):
+        # In time, a larger network's starts take such unequal numbers of steps that running them abreast is slower.
+        are_sweeps = all(test.kind.in_frequency for test in every_test)
+        models = [_specialised(model) if are_sweeps or len(model.kinds) <= 2 else model for model in models]
     curves = _curves(every_test, settings)
     prepared = [
         _attempt(_specimen, one[0], models, settings, curves) if isinstance(one, tuple) else one for one in read

@@ -104,6 +104,10 @@ class AbstractProblem(abc.ABC):
         """Whether a fit agrees with what is known besides its cost. If not, its namesakes go before it."""
         return True
 
+    def tidied(self, point: Point) -> Point:
+        """Of the points that describe the same fit, the one that is reported."""
+        return point
+
 
 P = TypeVar("P", bound=AbstractProblem)
 
@@ -136,6 +140,7 @@ class Batch:
 
     def __init__(self, problems: Sequence[AbstractProblem]) -> None:
         self.program, count = problems[0].program, len(problems)
+        self._problems = problems
         numbers = [*alike(one.form for one in problems)]
         self._stacks = [(np.array(some), Stack([problems[number] for number in some])) for some in numbers]
         self._box = np.zeros((2, count, self.program.size))
@@ -162,6 +167,15 @@ class Batch:
         padded[:, problem.places] = points
         return padded
 
+    def optima(self, found: Solution) -> list[Optimum]:
+        """From one solution for each problem."""
+        points: dict[int, Point] = {}
+        for some, stack in self._stacks:
+            own = found.parameters[np.ix_(some, stack.problem.places)]
+            points.update(zip(some.tolist(), stack.at(stack.problem.tidied, own), strict=True))
+        rows = zip(self._problems, found.cost.tolist(), found.converged.tolist(), strict=True)
+        return [Optimum(problem, points[n], cost, converged) for n, (problem, cost, converged) in enumerate(rows)]
+
     def solve(self, owners: np.ndarray, starts: np.ndarray, held: Any = False, **settings: Any) -> Solution:
         """Start i belongs to problem `owners[i]`, and keeps as they are the coordinates that `held[i]` marks."""
         lower, upper = np.where(held, starts, self._box[:, owners])
@@ -175,7 +189,8 @@ def refit(problem: P, starts: Sequence[Point], **settings: Any) -> list[Optimum[
     """Where each of these starts leads."""
     batch = Batch([problem])
     found = batch.solve(np.zeros(len(starts), int), batch.padded(problem, np.array(starts)), **settings)
-    return _optima([problem] * len(starts), found)
+    rows = zip(found.parameters[:, problem.places], found.cost.tolist(), found.converged.tolist(), strict=True)
+    return [Optimum(problem, *row) for row in rows]
 
 
 def search(problems: Sequence[P], seed: int = 0, monitor: Monitor = silent) -> list[Optimum[P]]:
@@ -193,12 +208,7 @@ def search(problems: Sequence[P], seed: int = 0, monitor: Monitor = silent) -> l
             order = np.lexsort((found.cost, owners))
             best = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) < keep]
             owners, points = owners[best], found.parameters[best]
-        return _optima(problems, Solution(*(values[best] for values in found)))
+        return batch.optima(Solution(*(values[best] for values in found)))
 
     count = len(problems)
     return by_stacks(searched, (one.program for one in problems), problems, most=BATCH)
-
-
-def _optima(problems: Sequence[P], found: Solution) -> list[Optimum[P]]:
-    rows = zip(problems, found.parameters, found.cost.tolist(), found.converged.tolist(), strict=True)
-    return [Optimum(problem, point[problem.places], cost, converged) for problem, point, cost, converged in rows]

@@ -180,7 +180,10 @@ def all_revised(members: Sequence[Readings], fitted: Channels, jacobian: np.ndar
         waiting = (was != kept).any(1)
     sizes, then = _sizes(fitted, floor_ratio), gathered(members, "floor_ratio", "floor")
     stale = (then["floor_ratio"] != usual) & (np.abs(floor - then["floor"]) > 2 * _REWEIGH * floor)
-    reweighed = _change_of_weights(before, sizes, jacobian * old[:, None, :, None]) >= _REWEIGH
+    reweighed = floor_ratio != then["floor_ratio"]
+    if (moved := np.flatnonzero(reweighed)).size:
+        of_kept = jacobian[moved] * old[moved, None, :, None]
+        reweighed[moved] = _change_of_weights(before[moved], sizes[moved], of_kept) >= _REWEIGH
     found = list(members)
     for n in np.flatnonzero((kept != old).any(1) | stale | reweighed):
         noise: dict[str, Any] = {

@@ -42,8 +42,18 @@ class ReducedCurve(Reduction):
 
     @classmethod
     def stacked(cls, tests: Sequence[Self]) -> Self:
-        arrays = gathered(tests, "log_time", "mixing", "target", "log_level", "covered", "load_error")
-        return dataclasses.replace(tests[0], readings=Readings.stacked([one.readings for one in tests]), **arrays)
+        """The first keeps the stack, which every rival model and every later step asks for again."""
+        known, others = tests[0]._stacks, tuple(tests[1:])
+        if others not in known:
+            arrays = gathered(tests, "log_time", "mixing", "target", "log_level", "covered", "load_error")
+            readings = Readings.stacked([one.readings for one in tests])
+            known[others] = dataclasses.replace(tests[0], readings=readings, **arrays)
+        return known[others]
+
+    @functools.cached_property
+    def _stacks(self) -> dict[tuple[Self, ...], Self]:
+        """By their other members."""
+        return {}
 
     def residuals(self, model: Model, point: Point, shift: np.ndarray) -> Residuals:
         values, jacobian = evaluate(model, point, self.kind, self.log_time)

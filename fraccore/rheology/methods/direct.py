@@ -1,7 +1,7 @@
 """The direct method, for one specimen or thousands: settle the ranking, find the intervals, report."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from fraccore.inference.series.influence import influence_on_choice, influence_o
 from fraccore.inference.series.problem import Optimum
 from fraccore.inference.series.profile import profile
 from fraccore.inference.series.ranking import Ranking, common_winner, diagnosed_together, settle
-from fraccore.inference.stacks import by_stacks
 from fraccore.rheology.methods.drift import drifting_rival
 from fraccore.rheology.methods.report import Solved, summarise
 from fraccore.rheology.methods.simplify import parked, simpler_model
@@ -31,7 +30,6 @@ def fit_direct(specimens: Sequence[RheologySpecimen], settings: RheologySettings
     winner = common_winner(rankings)
     monitor(Progress(0.6, "Examining the residuals"))
     optima = [ranking.scored[winner][1] for ranking in rankings]
-    optima = by_stacks(_tidied, (one.problem.form for one in optima), optima)
     all_diagnostics = [*map(parked, diagnosed_together([*zip(rankings, optima, strict=True)]))]
     accepted = itertools.compress(rankings, (one.adequate for one in all_diagnostics))
     diagnosed_together([(ranking, one) for ranking in accepted for one in ranking.tied(winner)])
@@ -72,10 +70,3 @@ def _best_of_each_size(ranking: Ranking[Task]) -> list[Optimum[Task]]:
         if fit.problem.unknowns < ranking.winner.problem.unknowns and count_modes(name) < 2:
             best.setdefault(fit.problem.unknowns, fit)
     return [best[size] for size in sorted(best, reverse=True)][:_MOST_SIMPLER]
-
-
-def _tidied(optima: Sequence[Optimum[Task]]) -> Iterator[Optimum[Task]]:
-    points = np.array([one.point for one in optima])
-    tidy = optima[0].problem.model.tidied(points)
-    for one, point, same in zip(optima, tidy, (tidy == points).all(1), strict=True):
-        yield one if same else Optimum(one.problem, point, one.cost, one.converged)

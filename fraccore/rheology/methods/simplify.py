@@ -62,12 +62,9 @@ def simpler_model(diagnostics: Diagnostics[Task], intervals: Intervals) -> Drops
 def _influence(diagnostics: Diagnostics[Task]) -> list[float]:
     """The RMS effect of an e-fold in each element's coefficient."""
     task = diagnostics.optimum.problem
-    reparametrisation, count = task.model.reparametrisation, sum(task.counts)
-    squares = (
-        reparametrisation.T
-        @ diagnostics.curvature[: len(reparametrisation), : len(reparametrisation)]
-        @ reparametrisation
-    ).diagonal()[::2]
+    moves = task.model.reparametrisation[:, ::2]
+    squares = np.einsum("ie,ij,je->e", moves, diagnostics.curvature[: len(moves), : len(moves)], moves)
+    count = sum(task.counts)
     return [math.sqrt(max(square, 0) / count) for square in squares.tolist()]
 
 

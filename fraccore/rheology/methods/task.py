@@ -72,7 +72,7 @@ class Task(AbstractProblem):
     @classmethod
     def stacked(cls, members: Sequence[Self]) -> Self:
         columns: Any = zip(*[one.tests for one in members], strict=True)
-        guesses = np.swapaxes([one.guesses for one in members], 0, 1)
+        guesses = np.swapaxes([one.guesses for one in members], 0, 1) if members[0].guesses else ()
         return dataclasses.replace(members[0], tests=tuple(map(ReducedCurve.stacked, columns)), guesses=[*guesses])
 
     @property
@@ -181,6 +181,9 @@ class Task(AbstractProblem):
     def plausible(self, point: Point) -> bool:
         return not any(test.contradicted(*self.split(point)) for test in self.histories)
 
+    def tidied(self, point: Point) -> Point:
+        return self.model.tidied(point)
+
 
 def _padded_network(model: Model, slots: int, stack: tuple[int, ...]) -> list[np.ndarray]:
     size = len(model.reparametrisation)
@@ -235,10 +238,11 @@ class _NetworkLinearisation:
         if not is_identity:
             jacobian = jacobian @ reparametrisation
         even = stabilised(values, arrays.floor_ratio, jnp)
-        sizes = jnp.sqrt(values**2 + arrays.floor_ratio**2)
+        squares = values**2 + arrays.floor_ratio**2
+        gains = jnp.sqrt(squares) / squares  # This root is shared with `stabilised`, whereas 1 / √ would be another.
         if arrays.mixing.ndim == 1:
-            return arrays.mixing * even - arrays.target, (arrays.mixing / sizes)[:, None] * jacobian
+            return arrays.mixing * even - arrays.target, (arrays.mixing * gains)[:, None] * jacobian
         is_curve = arrays.kind < Response.MEAN_MODULUS
-        jacobian = jacobian / jnp.where(is_curve, sizes, 1.0)[:, None]
+        jacobian = jacobian * jnp.where(is_curve, gains, 1.0)[:, None]
         errors = arrays.mixing @ jnp.where(is_curve, even, values) + arrays.columns @ shift - arrays.target
         return errors, jnp.hstack([arrays.mixing @ jacobian, arrays.columns])

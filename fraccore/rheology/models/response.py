@@ -29,7 +29,7 @@ class Response(enum.IntEnum):
 
 
 ROWS = 64
-_BLOCKS = 64  # of so many rows, in one call of a tailored program
+_BLOCKS = 128  # of so many rows, in one call of a specialised program
 _NODES, _WEIGHTS = talbot_contour(12)
 _EVEN = np.full(len(_NODES), 1 / len(_NODES))
 _TABLE = np.stack([_WEIGHTS / _NODES] * 2 + [1j * _EVEN, _EVEN] + [_WEIGHTS / _NODES**2] * 2, axis=1)
@@ -49,19 +49,21 @@ def respond(
 ) -> tuple[Float[Array, " rows"], Float[Array, "rows 2*elements"]]:
     """The positive responses, and their derivatives in each element's log coefficient and order.
 
-    If all the rows are of `sweeps`, one node does the work of the contour's twelve. Joints given in NumPy become
-    constants of the program, which then has no loop.
+    If all the rows are of `sweeps`, one node does the work of the contour's twelve.
     """
     nodes = 1 if sweeps else len(_NODES)
     compliance = (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
     sweep, inverse = (True, False) if sweeps else (is_sweep(kind), compliance)
-    scan: Any = functools.partial(jax.lax.scan, unroll=isinstance(joints, np.ndarray))
+    if not sweeps and len(joints) == 1:
+        # A loop of one pass is inlined, after which XLA repeats the contour's work for every derivative.
+        joints = jnp.pad(joints, ((0, 1), (0, 0)))
     size, order, log_nodes = elements[0::2, None, None], elements[1::2, None, None], np.log(_NODES[:nodes, None])
     phases = jnp.where(sweep, jnp.exp(0.5j * np.pi * order), jnp.exp(order * log_nodes))
-    moduli, fractions = scan(_join, jnp.exp(size - order * log_time) * phases, joints)
+    moduli, fractions = jax.lax.scan(_join, jnp.exp(size - order * log_time) * phases, joints)
     response = jnp.where(inverse, reciprocal(moduli[0]), moduli[0])
     terms = jnp.asarray(_TABLE[:nodes] * (len(_NODES) / nodes))[:, kind] * response
-    shares, _ = scan(_share, jnp.zeros_like(moduli).at[0].set(terms), (joints, fractions), reverse=True)
+    whole = _put(jnp.zeros_like(moduli), 0, terms)
+    shares, _ = jax.lax.scan(_share, whole, (joints, fractions), reverse=True)
     log_s = jnp.where(sweep, 0.5j * np.pi, log_nodes) - log_time
     jacobian = jnp.stack([shares.imag.sum(1), (shares * log_s).imag.sum(1)], axis=1)
     value = jnp.sqrt(terms.imag.sum(0) ** 2 + _FLOOR**2 * (response[0].real ** 2 + response[0].imag ** 2))
@@ -110,11 +112,16 @@ def _join(moduli: Array, joint: Int[Array, " 3"]) -> tuple[Array, Array]:
     left, right, series = moduli[joint[0]], moduli[joint[1]], joint[2] == 1
     fraction = left * reciprocal(left + right)
     joined = jnp.where(joint[1] == 0, left, jnp.where(series, fraction * right, left + right))
-    return moduli.at[joint[0]].set(joined), jnp.where(joint[1] == 0, 1, jnp.where(series, 1 - fraction, fraction))
+    return _put(moduli, joint[0], joined), jnp.where(joint[1] == 0, 1, jnp.where(series, 1 - fraction, fraction))
 
 
 def _share(shares: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
     """Hand a part's share of the response down to the two parts that it was joined from."""
     joint, fraction = step
     whole = shares[joint[0]]
-    return shares.at[joint[1]].set(whole * (1 - fraction)).at[joint[0]].set(whole * fraction), None
+    return _put(_put(shares, joint[1], whole * (1 - fraction)), joint[0], whole * fraction), None
+
+
+def _put(parts: Array, index: Array | int, part: Array) -> Array:
+    """As `parts.at[index].set(part)`, but XLA can fuse and vectorise it."""
+    return jnp.where(jnp.arange(len(parts))[:, None, None] == index, part, parts)
