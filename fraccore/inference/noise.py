@@ -17,6 +17,7 @@ _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its ab
 _ENOUGH = 20_000  # samples, which fix a deviation to 1 %
 _STRETCH = 32  # samples, which fix a deviation to a fifth
 _TRIAL_RATIOS = 32
+_IN_CACHE = 3000  # samples, whose sizes under all the trial ratios stay within 1 MB
 _ORDER = 4  # Differences of this order remove a smooth signal that has ten or so readings to a feature.
 
 
@@ -84,6 +85,13 @@ def stabilised(values: Any, floor_ratio: Any, xp: Any = np) -> Any:
 
 def fit_floor_ratio(samples: Several, signal: Several, usual: Each) -> tuple[Each, Each]:
     """The most likely knee and b for `samples` of the noise at each `signal`. The `usual` knee needs no evidence."""
+    count = min(len(samples), math.ceil(samples.size / _IN_CACHE))
+    pieces = map(_fit_floor_ratio, *(np.array_split(whole, max(count, 1)) for whole in (samples, signal, usual)))
+    floor_ratios, shares = map(np.concatenate, zip(*pieces, strict=True))
+    return floor_ratios, shares
+
+
+def _fit_floor_ratio(samples: Several, signal: Several, usual: Each) -> tuple[Each, Each]:
     floor_ratios, sizes, heard, shares = _trial_sizes(samples, signal, usual)
     scores = np.log(np.matvec(1 / sizes, shares * heard) + 1e-300) + np.matvec(np.log(sizes), shares)
     scores = 2 * np.count_nonzero(shares, 1)[:, None] * scores + PENALTY / 2 * (floor_ratios != usual[:, None])
