@@ -8,18 +8,18 @@ then fitted together, and changed one at a time for as long as that gains.
 
 import dataclasses
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from fraccore.data import FraccoreError, Monitor, Progress, portion
+from fraccore.discovery.series import neighbours
 from fraccore.discovery.series.collocation import Equations
 from fraccore.discovery.series.ranking import (
     BEHIND,
     FAR_BEHIND,
     SeriesRanking,
     kind,
-    missing_companions,
     parameter_count,
     scatter_of,
 )
@@ -31,12 +31,11 @@ from fraccore.discovery.series.trajectory import (
     fit_trajectory,
     has_memory,
     horizons,
-    linearised_at_fit,
     linearised_at_readings,
     replaced,
 )
 from fraccore.discovery.terms.equation import WHOLE_TIME_ORDERS, Equation
-from fraccore.discovery.terms.factors import DELAYED_SOURCE, INPUT, SOURCE, Term, is_delayed, is_rate, plain
+from fraccore.discovery.terms.factors import INPUT, SOURCE, Term, is_delayed, is_rate
 from fraccore.discovery.terms.library import Library
 from fraccore.discovery.terms.profiles import Profile
 from fraccore.inference.comparison import TIE
@@ -46,7 +45,6 @@ _ROUNDS = 10
 _SHORT = 3  # terms; an equation with more could mimic anything
 _TRIAL_ORDERS = 4  # in each range of alpha
 _TRIAL_DELAYS = 8
-_OFF_WHOLE = 0.05  # how far below a whole order a free one starts
 _ALTERNATIVES = 4  # of each field's equation, that are tried within the system
 _MOST_BASIS_FUNCTIONS = 6
 
@@ -103,7 +101,11 @@ class SeriesSearch:
         # Between sparse readings the smoothed curve is a guess, on which other terms can outrank the linear laws.
         proposals += [self._proposals(field, [orders], [first], linear=True) for orders in whole]
         proposals += [
-            [(complete, loss) for equation, loss in family for complete in self._with_any_zero(equation)]
+            [
+                (complete, loss)
+                for equation, loss in family
+                for complete in neighbours.with_any_zero(equation, library, self.record)
+            ]
             for family in proposals
         ]
         self._fit_proposals(field, proposals, size)
@@ -131,8 +133,11 @@ class SeriesSearch:
             for parent in leaders:
                 for index, own in enumerate(parent.equations):
                     offered = [equation for equation in alternatives if equation.field == own.field]
-                    offered += self._with_any_zero(own)
-                    for equation in (*offered, *self._other_terms(parent, index), *self._other_orders(own)):
+                    library = self.libraries[own.field]
+                    offered += neighbours.with_any_zero(own, library, self.record)
+                    offered += neighbours.other_terms(self.ranking, parent, index)
+                    offered += neighbours.other_orders(own, library, self.record)
+                    for equation in offered:
                         self.add(replaced(parent.equations, index, equation))
 
     def vary(self, ceiling: float = math.inf) -> None:
@@ -165,7 +170,7 @@ class SeriesSearch:
         chosen = self.ranking.chosen
         for index, own in enumerate(chosen.equations):
             largest = min(max(own.size + 1, size), self.libraries[own.field].max_terms)
-            for equation, _ in self._neighbours(chosen, index, largest):
+            for equation, _ in neighbours.other_subsets(self.ranking, chosen, index, largest):
                 if all(fit.equations[index].size != equation.size for fit in self.beside(chosen, index)):
                     self.add(replaced(chosen.equations, index, equation), finish=True)
 
@@ -179,7 +184,8 @@ class SeriesSearch:
 
     def with_free_order(self, fit: TrajectoryFit, index: int) -> TrajectoryFit | None:
         """`fit` with the whole order of one equation set free."""
-        freed = self._freed(fit.equations[index])
+        equation = fit.equations[index]
+        freed = neighbours.freed(equation, self.libraries[equation.field], self.record)
         return self.add(replaced(fit.equations, index, freed), finish=True) if freed else None
 
     def _fit_proposals(self, field: int, families: list[list[_Proposal]], size: int) -> None:
@@ -208,8 +214,8 @@ class SeriesSearch:
         proposals = []
         for orders in trials:
             blank = Equation((), (), orders, library.names, field)
-            terms = self._terms(blank)
-            forced = [_with_delay(term, terms) for term in library.forced]
+            terms = neighbours.open_terms(blank, library)
+            forced = [neighbours.with_delay(term, terms) for term in library.forced]
             terms = tuple(term for term in terms if not linear or len(term) <= 1)
             if not set(forced) <= set(terms) or (linear and not terms):
                 continue
@@ -242,78 +248,6 @@ class SeriesSearch:
             trials = np.unique(low + (high - low) * (np.arange(_TRIAL_ORDERS) + 1.5) / (_TRIAL_ORDERS + 1))
             families.append([{"alpha": alpha} for alpha in trials.tolist() if alpha not in WHOLE_TIME_ORDERS])
         return families
-
-    def _terms(self, equation: Equation) -> tuple[Term, ...]:
-        """Those that are open to an equation with these orders."""
-        library = self.libraries[equation.field]
-        terms = []
-        for term in library.terms:
-            # Below second order, a damping term and the order itself do the same.
-            damped = equation.alpha == 2 or (equation.alpha > 1 and (term in library.forced or library.held("alpha")))
-            if (damped or not is_rate(term)) and ("delay" in equation.orders or not is_delayed(term)):
-                terms.append(term)
-        if (DELAYED_SOURCE,) in terms:  # The one delay is then the source's.
-            terms = [t for t in terms if t == (DELAYED_SOURCE,) or not (is_delayed(t) or t == (SOURCE,))]
-        return tuple(terms)
-
-    def _neighbours(self, parent: TrajectoryFit, index: int, largest: int) -> Iterator[tuple[Equation, float]]:
-        """Other subsets of the terms for one equation, each with the loss that the linearised fit predicts."""
-        own = parent.equations[index]
-        added = tuple(term for term in self._terms(own) if term not in own.terms)
-        widest = dataclasses.replace(own, terms=own.terms + added, coefficients=own.coefficients + (0.0,) * len(added))
-        linearised = linearised_at_fit(self.record, parent, replaced(parent.equations, index, widest))
-        forced = [_with_delay(term, widest.terms) for term in self.libraries[own.field].forced]
-        forced += [term for term in own.terms if plain(term) in own.profiles()]
-        readings = sum(map(len, parent.residuals))
-        for equation, squares in best_subsets(linearised, index, forced, largest + len(own.terms) - own.size):
-            yield equation, parent.loss * max(1 + (squares - linearised.point.cost) / readings, 1e-3)
-
-    def _other_terms(self, parent: TrajectoryFit, index: int) -> list[Equation]:
-        """The neighbours that could tie, that would halve the least loss, or that lack only what does not matter."""
-        own = parent.equations[index]
-        ranking = self.ranking
-        largest = min(own.size + 2, self.libraries[own.field].max_terms)
-        worth = []
-        halved = ranking.closest.loss / 2
-        for equation, loss in self._neighbours(parent, index, largest):
-            behind = ranking.behind(loss, ranking.penalty(replaced(parent.equations, index, equation)))
-            trimmed = set(equation.terms) < set(own.terms) and loss < parent.loss + 2 * NEGLIGIBLE**2
-            if behind < 1.5 * TIE or trimmed or loss < halved:
-                worth.append((behind, equation, trimmed))
-                halved = min(halved, loss)
-        worth.sort(key=lambda entry: entry[0])
-        return [equation for place, (_, equation, trimmed) in enumerate(worth) if trimmed or place < 2 * _ALTERNATIVES]
-
-    def _with_any_zero(self, equation: Equation) -> list[Equation]:
-        """`equation` with the terms that another zero would bring in, if its zero is in doubt."""
-        library = self.libraries[equation.field]
-        added = missing_companions(equation, library, self.record)
-        if not added or equation.size + len(added) > library.max_terms:
-            return []
-        return [with_terms(equation, equation.terms + added, equation.coefficients + (0.0,) * len(added))]
-
-    def _other_orders(self, equation: Equation) -> Iterator[Equation]:
-        """With a whole order set free or a free one made whole, and with the source delayed or prompt."""
-        library = self.libraries[equation.field]
-        if freed := self._freed(equation):
-            yield freed
-        whole = float(math.ceil(equation.alpha))
-        if whole != equation.alpha and whole <= library.bounds["alpha"][1]:
-            yield dataclasses.replace(equation, orders={**equation.orders, "alpha": whole})
-        if (SOURCE,) in equation.terms and (DELAYED_SOURCE,) in library.terms and not equation.profiles():
-            terms = tuple((DELAYED_SOURCE,) if term == (SOURCE,) else term for term in equation.terms)
-            delay = self.record.duration / max(run.knots for run in self.record.runs) / 2
-            yield dataclasses.replace(equation, terms=terms, orders={**equation.orders, "delay": delay})
-        if (DELAYED_SOURCE,) in equation.terms and not equation.profiles():
-            terms = tuple((SOURCE,) if term == (DELAYED_SOURCE,) else term for term in equation.terms)
-            yield with_terms(equation, terms, equation.coefficients)
-
-    def _freed(self, equation: Equation) -> Equation | None:
-        low, high = self.libraries[equation.field].range_of("alpha", equation)
-        if has_memory([equation]) or not (equation.terms and low < high and self.record.resolves_memory):
-            return None
-        alpha = max(equation.alpha - _OFF_WHOLE, (low + high) / 2)
-        return dataclasses.replace(equation, orders={**equation.orders, "alpha": alpha})
 
     def _is_allowed(self, equation: Equation) -> bool:
         """At most every second reading may go to a parameter, so that the others can show the noise."""
@@ -411,8 +345,3 @@ def _is_derivative(equation: Equation) -> bool:
     """Whether it is u_tt = g(u) u_t, which in one run is only the derivative of an equation of first order."""
     rates = [sum(is_rate((factor,)) for factor in term) for term in equation.terms]
     return equation.alpha > 1 and all(count == 1 for count in rates) and bool(rates)
-
-
-def _with_delay(term: Term, among: Sequence[Term]) -> Term:
-    """The delayed source stands in for the prompt one."""
-    return (DELAYED_SOURCE,) if term == (SOURCE,) and (DELAYED_SOURCE,) in among else term
