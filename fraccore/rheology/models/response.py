@@ -54,16 +54,15 @@ def respond(
     nodes = 1 if sweeps else len(_NODES)
     compliance = (kind == Response.CREEP_COMPLIANCE) | (kind == Response.MEAN_COMPLIANCE)
     sweep, inverse = (True, False) if sweeps else (is_sweep(kind), compliance)
-    if not sweeps and len(joints) == 1:
-        # A loop of one pass is inlined, after which XLA repeats the contour's work for every derivative.
-        joints = jnp.pad(joints, ((0, 1), (0, 0)))
+    # A loop of one pass is inlined, after which XLA would repeat the contour's work for every derivative.
+    passes = jnp.pad(joints, ((0, 1), (0, 0))) if len(joints) == 1 and not sweeps else jnp.asarray(joints)
     size, order, log_nodes = elements[0::2, None, None], elements[1::2, None, None], np.log(_NODES[:nodes, None])
     phases = jnp.where(sweep, jnp.exp(0.5j * np.pi * order), jnp.exp(order * log_nodes))
-    moduli, fractions = jax.lax.scan(_join, jnp.exp(size - order * log_time) * phases, joints)
+    moduli, fractions = jax.lax.scan(_join, jnp.exp(size - order * log_time) * phases, passes)
     response = jnp.where(inverse, reciprocal(moduli[0]), moduli[0])
     terms = jnp.asarray(_TABLE[:nodes] * (len(_NODES) / nodes))[:, kind] * response
     whole = _put(jnp.zeros_like(moduli), 0, terms)
-    shares, _ = jax.lax.scan(_share, whole, (joints, fractions), reverse=True)
+    shares, _ = jax.lax.scan(_share, whole, (passes, fractions), reverse=True)
     log_s = jnp.where(sweep, 0.5j * np.pi, log_nodes) - log_time
     jacobian = jnp.stack([shares.imag.sum(1), (shares * log_s).imag.sum(1)], axis=1)
     value = jnp.sqrt(terms.imag.sum(0) ** 2 + _FLOOR**2 * (response[0].real ** 2 + response[0].imag ** 2))
