@@ -58,3 +58,17 @@ def test_costly_starts_that_are_shared_among_cores_each_solve_their_own_problem(
     found = least_squares(rosenbrock, starts, centres, owners=np.arange(count), costly=True, chunk=5)
     np.testing.assert_allclose(found.parameters, np.c_[centres, centres**2], atol=1e-6)
     assert found.converged.all()
+
+
+def linear(point, problem):
+    design, target = problem
+    return design @ point - target, design
+
+
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_an_ill_conditioned_linear_problem_reaches_the_solution_of_its_svd(lanes):
+    x = np.linspace(0, 1, 40)
+    design, target = np.vander(x, 7), np.sin(3 * x)
+    assert np.linalg.cond(design) > 1e4
+    found = least_squares(linear, np.zeros((1, 7)), (design[None], target[None]), lanes=lanes)
+    np.testing.assert_allclose(found.parameters[0], np.linalg.lstsq(design, target)[0], atol=1e-5)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,22 @@ def test_a_batch_gives_each_sample_the_fit_that_it_gets_alone(count, tmp_path):
     fraccore.save(together, tmp_path / "fit.fraccore")
     band = fraccore.load(tmp_path / "fit.fraccore").curves["relaxation_modulus"]
     np.testing.assert_allclose(band.high, alone.curves["relaxation_modulus"].high, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("model", "orders"), [("springpot", [0.3]), (MODEL, [0.8, 0.2])])
+def test_a_crowd_of_creep_curves_gives_the_orders_of_their_power_laws(model, orders):
+    rng, t = np.random.default_rng(0), np.geomspace(0.01, 100, 40)
+    compliance = sum(1e-3 * t**order / math.gamma(1 + order) for order in orders)
+    curves = [Measurement("creep", t, (compliance * rng.normal(1, 0.002, len(t)))[:, None]) for _ in range(300)]
+    fits = fit_samples(curves, model=model)
+    assert fits[0].material.model.specialised
+    for number, order in enumerate(orders, 1):
+        found = [fit.parameters[f"order_{number}"] for fit in fits]
+        assert [one.value for one in found] == pytest.approx([order] * len(fits), abs=0.005)
+        assert np.mean([one.low < order < one.high for one in found]) > 0.9
+
+
+def test_a_few_hundred_samples_rank_all_models_without_compiling_each():
+    fits = fit_samples([sweep(1)[0]] * 300)
+    assert fits[0].model == MODEL
+    assert not fits[0].material.model.specialised
