@@ -32,9 +32,9 @@ def test_the_draws_are_saved_reported_and_open_in_arviz(fit, tmp_path):
         (tmp_path / f"fit{ending}").write_bytes(files[ending]())
     opened, drawn = fraccore.load(tmp_path / "fit.fraccore"), arviz.from_netcdf(tmp_path / "fit-draws.nc")
     assert json.dumps(opened.to_json()) == json.dumps(fit.to_json())
-    sampled = list(fit.posterior.sampled)
-    assert float(arviz.rhat(drawn)[sampled].to_array().max()) == pytest.approx(fit.posterior.r_hat, abs=2e-3)
-    assert float(arviz.ess(drawn)[sampled].to_array().min()) == pytest.approx(fit.posterior.effective_draws, rel=0.05)
+    sampled, r_hats, sizes = fit.posterior.sampled, arviz.rhat(drawn), arviz.ess(drawn)
+    assert max(float(r_hats[name]) for name in sampled) == pytest.approx(fit.posterior.r_hat, abs=2e-3)
+    assert min(float(sizes[name]) for name in sampled) == pytest.approx(fit.posterior.effective_draws, rel=0.05)
     assert "--posterior --prior nu=0.3:0.7" in command_line(opened)
     assert "Posterior: pairs" in (report := fraccore.report(opened)) and "ν from 0.3 to 0.7" in report
 
