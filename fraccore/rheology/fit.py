@@ -133,7 +133,7 @@ def fit_samples(samples: Sequence[Data], settings: RheologySettings) -> list[Rhe
     if every_test:
         _require_settings_used(every_test, settings)
     if len(samples) >= _CROWD * len(models):
-        # In time, a larger network's starts take such unequal numbers of steps that running them abreast is slower.
+        # For tests in time, the shared program is the faster one from three elements on.
         are_sweeps = all(test.kind.in_frequency for test in every_test)
         models = [_specialised(model) if are_sweeps or len(model.kinds) <= 2 else model for model in models]
     curves = _curves(every_test, settings)
