@@ -173,7 +173,7 @@ def test_a_palette_that_only_packs_the_greys_gives_the_greys(shared, order):
 
 def camera_exif():
     exif = Image.Exif()
-    exif.get_ifd(0x8769)[0xA001] = 1
+    exif[0x8769] = {0xA001: 1}
     return {"exif": exif, "quality": 100}
 
 
