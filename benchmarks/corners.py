@@ -4,7 +4,6 @@
 """
 
 import argparse
-import compileall
 import os
 import shutil
 import statistics
@@ -16,7 +15,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import fraccore
 from benchmarks import synthetic
 from benchmarks.enlarging import enlarged
 from benchmarks.features import compare_groups
@@ -43,7 +41,6 @@ def run(options: argparse.Namespace) -> None:
         "a moving FRAP stack, command": _on_field(lambda seed: synthetic.bleached_stack(speed=0.15, seed=seed)),
         "a sharp front with growth, command": _on_field(synthetic.growing_front),
     }
-    compileall.compile_dir(Path(fraccore.__file__).parent, quiet=1)  # as an installer does, and has for JAX and pandas
     unit = statistics.median(timed(subprocess.run, [sys.executable, "-c", "import jax, pandas"])[1] for _ in range(5))
     print(f"`import jax, pandas` takes {duration(unit)}.\n")
     heading("work", "first", "later", "first / import", "later / import")

@@ -129,7 +129,7 @@ def _advance(
 
     def step(carry: tuple) -> tuple:
         taken, state, trial, gradient, curvature = carry
-        cost, trial_gradient, trial_curvature = _sums(*linearise(trial, problem))
+        cost, trial_gradient, trial_curvature = _normal_equations(*linearise(trial, problem))
         opening = taken == 0
         better = ((cost < state.cost) | opening) & jnp.isfinite(cost + trial_curvature.sum())
         quality = (state.cost - cost) / jnp.maximum(_promise(trial - state.parameters, gradient, curvature), 1e-300)
@@ -155,7 +155,7 @@ def _advance(
     return jax.lax.while_loop(unfinished, step, opening)[1]
 
 
-def _sums(residuals: Array, jacobian: Array) -> tuple[Array, Array, Array]:
+def _normal_equations(residuals: Array, jacobian: Array) -> tuple[Array, Array, Array]:
     """rᵀr, Jᵀr and JᵀJ. XLA vectorises this one sum, which it does not do for products of small matrices."""
     columns = jnp.vstack([residuals, jacobian.T])
     products = (columns[:, None] * columns).sum(-1)

@@ -159,7 +159,7 @@ class Readings:
 def all_revised(members: Sequence[Readings], fitted: Channels, jacobian: np.ndarray) -> list[Readings]:
     """As `Readings.revised`, for each of some series with as many rows."""
     y, suspects, old, usual, floor_ratio = gathered(members, "y", "suspects", "kept", "usual", "floor_ratio").values()
-    before, kept, waiting = _sizes(fitted, floor_ratio), old.copy(), np.ones(len(members), bool)
+    kept, waiting = old.copy(), np.ones(len(members), bool)
     floor, share = np.zeros((2, len(members)))
     spoilt = np.array([member.spoilt_rows for member in members])
     suspects = suspects | spoilt[:, None]
@@ -182,8 +182,9 @@ def all_revised(members: Sequence[Readings], fitted: Channels, jacobian: np.ndar
     stale = (then["floor_ratio"] != usual) & (np.abs(floor - then["floor"]) > 2 * _REWEIGH * floor)
     reweighed = floor_ratio != then["floor_ratio"]
     if (moved := np.flatnonzero(reweighed)).size:
+        before = _sizes(fitted[moved], then["floor_ratio"][moved])
         of_kept = jacobian[moved] * old[moved, None, :, None]
-        reweighed[moved] = _change_of_weights(before[moved], sizes[moved], of_kept) >= _REWEIGH
+        reweighed[moved] = _change_of_weights(before, sizes[moved], of_kept) >= _REWEIGH
     found = list(members)
     for n in np.flatnonzero((kept != old).any(1) | stale | reweighed):
         noise: dict[str, Any] = {
