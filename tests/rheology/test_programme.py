@@ -21,6 +21,16 @@ def test_the_programme_is_nearer_to_the_truth_than_the_readings(shape, noise):
     assert errors.std() < 0.6 and np.abs(errors).max() < 6
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_record_gets_no_more_corners_than_its_programme_needs(seed):
+    t = np.linspace(0, 20, 100_001)
+    knots = [0, 1, 5, 6, 10, 10.5, 14, 17, 20]
+    programme = np.interp(t, knots, [0, 0.05, 0.05, 0, 0, 0.03, 0.03, -0.02, -0.02])
+    noise = 2.4e-4
+    values = programme + noise * np.random.default_rng(seed).standard_normal(len(t))
+    assert len(corners_of(t, values, noise, programme)) < 10 * len(knots)
+
+
 def test_roughness_that_the_response_follows_is_no_noise():
     rough, other = np.random.default_rng(0).standard_normal((2, len(T)))
     assert felt(rough, 3 * rough + other) and felt(rough, np.cumsum(rough))

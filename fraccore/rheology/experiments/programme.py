@@ -119,5 +119,6 @@ def _split(t: Series, values: Series, corners: Corners, needed: Series | float) 
     left = values - total(values) / counts - centred * total(centred * values) / moments
     lengths = under_tents(ones, 2) - under_tents(ones) ** 2 / counts - under_tents(centred) ** 2 / moments
     gains = under_tents(left) ** 2 / np.maximum(lengths, 0.1)
+    gains[corners] = 0  # A tent there has no width on one side, so its gain is rounding error divided by zero.
     best = np.flatnonzero((gains == np.maximum.reduceat(gains, corners[:-1])[piece]) & (gains > needed))
     return np.union1d(corners, best)
