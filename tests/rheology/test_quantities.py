@@ -16,7 +16,7 @@ def estimates(modulus, model, omega=(1e-3, 1e3), noise=0.0):
     return fit_rheology(sweep, model=model).parameters
 
 
-def assert_derived(found, rel=1e-3, **expected):
+def assert_derived(found, rel=1e-4, **expected):
     """`expected` has the value and the unit of every derived quantity that there should be."""
     derived = {name: estimate for name, estimate in found.items() if "derived" in estimate.note}
     assert {name: estimate.unit for name, estimate in derived.items()} == {

@@ -21,6 +21,7 @@ class _Quantity(NamedTuple):
 
 
 _POINTS = 256
+_STEP = 0.1  # in log frequency. The phase of no network has a narrower feature than a Maxwell element's, which spans 2.
 _BEYOND = 10.0  # how far below the lowest frequency a terminal value is read, as the curves are drawn
 _TERMINAL = 10.0  # a ratio of G'' to G', or of G' to G'', at which the smaller adds half a per cent to |G*|
 _LEVEL = 0.1  # a change in the log, over that last decade, within which a value has reached its limit
@@ -38,10 +39,11 @@ def quantities(
 ) -> list[dict[str, Estimate]]:
     """For each of some fits, whose data cover those spans of time."""
     short, long = log_spans.T[..., None]
-    omega = np.exp(np.hstack([-long - math.log(_BEYOND), (long - short) * np.linspace(0, 1, _POINTS) - long]))
+    steps = np.arange(math.ceil((long - short).max() / _STEP) + 3) * _STEP
+    omega = np.exp(np.hstack([-long - math.log(_BEYOND), np.minimum(steps - long, -short)]))
     with np.errstate(all="ignore"):
         whole = _of_recovery if recoverable else _of_the_whole
-        wanted = _of_elements(model, omega[:, 1:], unit) | whole(model, points, omega, unit)
+        wanted = _of_elements(model, log_spans, unit) | whole(model, points, omega, unit)
         wanted = {name: one for name, one in wanted.items() if np.any(one.shown)}
         ends = band(
             lambda x: np.reshape([one.logarithm(x) for one in wanted.values()], (-1, len(x))).T, points, spreads
@@ -60,7 +62,7 @@ def quantities(
     return found
 
 
-def _of_elements(model: Model, omega: np.ndarray, unit: str) -> dict[str, _Quantity]:
+def _of_elements(model: Model, log_spans: np.ndarray, unit: str) -> dict[str, _Quantity]:
     """The time at which two elements are equally stiff, and that stiffness. A mode's share is of the area under G''."""
 
     def time(first: int, point: Point) -> np.ndarray:
@@ -72,6 +74,7 @@ def _of_elements(model: Model, omega: np.ndarray, unit: str) -> dict[str, _Quant
         return x[first] - x[first + 1] * time(first, point)
 
     def share(first: int, point: Point) -> np.ndarray:
+        omega = np.exp(-np.linspace(log_spans[:, 0], log_spans[:, 1], _POINTS, axis=1))
         own = Model.of(modes_name(1)).modulus(point[:, first:], omega)
         return np.log(own.imag.sum(1) / model.modulus(point, omega).imag.sum(1))
 
@@ -95,8 +98,8 @@ def _of_recovery(model: Model, best: Point, omega: np.ndarray, unit: str) -> dic
 
 
 def _of_the_whole(model: Model, best: Point, omega: np.ndarray, unit: str) -> dict[str, _Quantity]:
-    def at(point: Point, places: Any) -> np.ndarray:
-        return model.modulus(point, omega[np.arange(len(omega)), places, None])[:, 0]
+    def at(point: Point, frequency: Float[np.ndarray, "fits 1"] = omega[:, :1]) -> np.ndarray:
+        return model.modulus(point, frequency)[:, 0]
 
     moduli = model.modulus(best, omega)
     phase = np.clip(np.arctan2(moduli.imag, moduli.real), 1e-12, np.pi / 2 - 1e-12)
@@ -107,19 +110,23 @@ def _of_the_whole(model: Model, best: Point, omega: np.ndarray, unit: str) -> di
     steps, elastic = np.diff(phase[:, 1:]), phase[:, 1:] < np.pi / 4
     troughs = (steps[:, :-1] < -1e-9) & (steps[:, 1:] > 1e-9) & elastic[:, 1:-1]
     crossings = np.diff(elastic) & (np.abs(steps) > 1e-9)
-    trough, pair = 2 + troughs.argmax(1), 1 + crossings.argmax(1)[:, None] + np.arange(2)
-    around = np.take_along_axis(omega, pair, 1)
+    trough, pair = troughs.argmax(1)[:, None], 1 + crossings.argmax(1)[:, None] + np.arange(2)
+    fall, climb = (np.take_along_axis(steps, trough + side, 1) for side in (0, 1))
+    # The phase is least at the vertex of the parabola through the three points around the trough.
+    plateau = np.take_along_axis(omega, trough + 2, 1) * np.exp(_STEP * (fall / (fall - climb) - 0.5))
 
-    def at_crossing(frequency: bool, point: Point) -> np.ndarray:
+    def at_crossing(around: np.ndarray, frequency: bool, point: Point) -> np.ndarray:
         moduli = model.modulus(point, around)
         (before, after), (low, high) = np.angle(moduli.T) - np.pi / 4, np.log(around if frequency else moduli.real).T
         return (after * low - before * high) / (after - before)
 
+    roughly = at_crossing(np.take_along_axis(omega, pair, 1), True, best)
+    crossover = partial(at_crossing, np.exp(roughly[:, None] + [-_STEP / 100, _STEP / 100]))
     return {
-        "zero_shear_viscosity": _Quantity(lambda x: np.log(abs(at(x, 0)) / omega[:, 0]), unit and f"{unit}·s", liquid),
-        "recoverable_compliance": _Quantity(lambda x: np.log((1 / at(x, 0)).real), unit and f"1/{unit}", steady),
-        "equilibrium_modulus": _Quantity(lambda x: np.log(at(x, 0).real), unit, solid),
-        "plateau_modulus": _Quantity(lambda x: np.log(at(x, trough).real), unit, troughs.any(1)),
-        "crossover_frequency": _Quantity(partial(at_crossing, True), "rad/s", crossings.any(1)),
-        "crossover_modulus": _Quantity(partial(at_crossing, False), unit, crossings.any(1)),
+        "zero_shear_viscosity": _Quantity(lambda x: np.log(abs(at(x)) / omega[:, 0]), unit and f"{unit}·s", liquid),
+        "recoverable_compliance": _Quantity(lambda x: np.log((1 / at(x)).real), unit and f"1/{unit}", steady),
+        "equilibrium_modulus": _Quantity(lambda x: np.log(at(x).real), unit, solid),
+        "plateau_modulus": _Quantity(lambda x: np.log(at(x, plateau).real), unit, troughs.any(1)),
+        "crossover_frequency": _Quantity(partial(crossover, True), "rad/s", crossings.any(1)),
+        "crossover_modulus": _Quantity(partial(crossover, False), unit, crossings.any(1)),
     }
