@@ -65,6 +65,6 @@ def frozen_numbers(values: Any, what: str) -> np.ndarray:
 
 
 def settle(record: object, **fields: Any) -> None:
-    """Replace fields of a frozen dataclass with their validated forms, from its `__post_init__`."""
+    """Replace fields of a frozen dataclass that is still being made, as in its `__post_init__`."""
     for name, value in fields.items():
         object.__setattr__(record, name, value)

@@ -35,7 +35,9 @@ def uneven_deviation(samples: Stack) -> Float[np.ndarray, "*stack"]:
 
 
 def _trimmed(sizes: Float[np.ndarray, "*stack stretches samples"]) -> Float[np.ndarray, "*stack"]:
-    usual = sizes <= 4 * _MAD * np.median(sizes, -1, keepdims=True)
+    ordered, count = np.sort(sizes), sizes.shape[-1]  # np.median takes five times as long on short rows.
+    median = (ordered[..., (count - 1) // 2, None] + ordered[..., count // 2, None]) / 2
+    usual = sizes <= 4 * _MAD * median
     return np.sqrt((np.where(usual, sizes, 0) ** 2).sum((-2, -1)) / np.maximum(usual.sum((-2, -1)), 1))
 
 

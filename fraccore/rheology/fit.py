@@ -11,6 +11,7 @@ import numpy as np
 
 from fraccore._runtime import current_device, one_blas_thread, without_collections
 from fraccore.data import Ambiguous, FraccoreError, Measurement, portion
+from fraccore.data.arrays import settle
 from fraccore.data.force_curves import ForceMap
 from fraccore.data.mechanical_tests import (
     TESTS,
@@ -143,13 +144,14 @@ def fit_samples(samples: Sequence[Data], settings: RheologySettings) -> list[Rhe
     usable = [one for one in prepared if isinstance(one, RheologySpecimen)]
     results = iter(fit_direct(usable, settings) if usable else [])
     seconds = (time.perf_counter() - began) / max(len(usable), 1)
-    stamp: dict[str, Any] = {"settings": settings.given(), "seconds": seconds, "device": current_device().device_kind}
-    return [
-        dataclasses.replace(concluded(_with_master(next(results), tests[1])), **stamp)
-        if isinstance(one, RheologySpecimen)
-        else one
-        for one, tests in zip(prepared, read, strict=True)
-    ]
+    stamp = {"settings": settings.given(), "seconds": seconds, "device": current_device().device_kind}
+    outcomes = []
+    for outcome, tests in zip(prepared, read, strict=True):
+        if isinstance(outcome, RheologySpecimen):
+            outcome = concluded(_with_master(next(results), tests[1]))
+            settle(outcome, **stamp)  # Nothing else holds this result yet, so it needs no copy.
+        outcomes.append(outcome)
+    return outcomes
 
 
 def _parts(data: Any) -> Sequence[Any]:

@@ -87,6 +87,8 @@ class Panels:
 
     def lift(self, vectors: np.ndarray, axis: int = 0) -> np.ndarray:
         """Back to the points, keeping lengths and angles."""
+        if self.bases is _identity(len(self.nodes)):
+            return vectors
         return _by_blocks(list(self.bases), vectors, axis)
 
 

@@ -139,7 +139,7 @@ class Readings:
             Spoilt(float(places[rows].min()), float(places[rows].max()), axis_unit, reason)
             for reason, rows in self.spoilt.items()
         ]
-        if self.outliers.any():
+        if not self.whole and self.outliers.any():
             found.append(SetAside(tuple(places[self.outliers].tolist()), axis_unit))
         if self.share and self.floor_ratio != self.usual:
             found.append(NoiseFloor(gain * self.floor, unit, self.share))
@@ -161,7 +161,10 @@ def all_revised(members: Sequence[Readings], fitted: Channels, jacobian: np.ndar
     y, suspects, old, usual, floor_ratio = gathered(members, "y", "suspects", "kept", "usual", "floor_ratio").values()
     kept, waiting = old.copy(), np.ones(len(members), bool)
     floor, share = np.zeros((2, len(members)))
-    spoilt = np.array([member.spoilt_rows for member in members])
+    spoilt = np.zeros_like(old)
+    for number, member in enumerate(members):
+        if member.spoilt:
+            spoilt[number] = member.spoilt_rows
     suspects = suspects | spoilt[:, None]
     for _ in range(2):  # The noise tells what is wild, and is measured without that.
         was, counts = kept.copy(), kept.sum(1)

@@ -37,7 +37,7 @@ class ReducedSeries:
         """At every reading that is kept."""
         readings = self.readings
         floor_ratio = np.expand_dims(readings.floor_ratio, -1)
-        sizes = np.hypot(values, floor_ratio)
+        sizes = np.sqrt(values**2 + floor_ratio**2)
         positive = np.where(floor_ratio > 0, values, sizes)  # A tail may sink below the model's own rounding.
         errors = self._lifted((self.weights * stabilised(positive, floor_ratio))[..., None])[..., 0]
         errors -= readings.weighted(readings.even).reshape(errors.shape) / self._signal

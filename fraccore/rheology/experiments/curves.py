@@ -102,7 +102,9 @@ def reduce_curves(measurements: Sequence[Measurement]) -> list[ReducedCurve | Fr
 
 def _screened(measurements: Sequence[Measurement]) -> list[ReducedCurve | FraccoreError]:
     measurements = [_zeroed(one) if one.kind.held == "strain" else one for one in measurements]
-    x, y = map(np.array, zip(*[(one.x[one.used], one.y[one.used].T) for one in measurements], strict=True))
+    used = np.concatenate([one.used for one in measurements])
+    x = np.concatenate([one.x for one in measurements])[used].reshape(len(measurements), -1)
+    y = np.concatenate([one.y for one in measurements])[used].reshape(*x.shape, -1).mT.copy()
     flat = (x[:, 0] == x[:, -1]) | ~np.ptp(y, axis=2).any(1)
     negative = (y > 0).sum(2).min(1) < max(3, x.shape[1] / 3)  # Noise about zero would leave half of them.
     log_time, good = np.log(x) * (-1 if measurements[0].kind.in_frequency else 1), ~(flat | negative)

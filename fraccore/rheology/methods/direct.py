@@ -30,7 +30,7 @@ def fit_direct(specimens: Sequence[RheologySpecimen], settings: RheologySettings
     winner = common_winner(rankings)
     monitor(Progress(0.6, "Examining the residuals"))
     optima = [ranking.scored[winner][1] for ranking in rankings]
-    all_diagnostics = [*map(parked, diagnosed_together([*zip(rankings, optima, strict=True)]))]
+    all_diagnostics = parked(diagnosed_together([*zip(rankings, optima, strict=True)]))
     accepted = itertools.compress(rankings, (one.adequate for one in all_diagnostics))
     diagnosed_together([(ranking, one) for ranking in accepted for one in ranking.tied(winner)])
     influences = influence_on_values(all_diagnostics)

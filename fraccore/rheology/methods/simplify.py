@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fraccore.inference.series.diagnostics import Diagnostics, diagnose
 from fraccore.inference.series.problem import refit, search
 from fraccore.inference.series.profile import Intervals
 from fraccore.inference.series.ranking import evidence_variance
+from fraccore.inference.stacks import by_stacks
 from fraccore.rheology.findings import AtBound, DropsOut
 from fraccore.rheology.methods.task import Task
 from fraccore.rheology.models.catalogue import name_of
@@ -19,11 +21,15 @@ from fraccore.rheology.models.network import Network, Springpot
 _FAINT = 1e-3  # of the residuals: the influence at which an element that has dropped out is parked
 
 
-def parked(diagnostics: Diagnostics[Task]) -> Diagnostics[Task]:
+def parked(fits: Sequence[Diagnostics[Task]]) -> list[Diagnostics[Task]]:
     """Bring an element that has run off towards 0 or infinity back to where it just begins to matter."""
+    return list(map(_parked, fits, by_stacks(_influences, (fit.optimum.problem.form for fit in fits), fits)))
+
+
+def _parked(diagnostics: Diagnostics[Task], influences: Sequence[float]) -> Diagnostics[Task]:
     task, cost = diagnostics.optimum.problem, diagnostics.optimum.cost
     faint = _FAINT * min([one.total for one in diagnostics.misfits])
-    for element, influence in enumerate(_influence(diagnostics)):
+    for element, influence in enumerate(influences):
         if not 0 < influence < faint / 10:
             continue
         move = np.append(task.model.reparametrisation[:, 2 * element], 0 * task.centre) * math.log(faint / influence)
@@ -31,7 +37,8 @@ def parked(diagnostics: Diagnostics[Task]) -> Diagnostics[Task]:
         for trial in refit(task, trials, steps=1):
             if trial.cost < cost + 0.02 * diagnostics.variance:
                 found = diagnose(dataclasses.replace(trial, converged=diagnostics.converged))
-                diagnostics = found if _influence(found)[element] > _influence(diagnostics)[element] else diagnostics
+                after, before = _influences([found, diagnostics])
+                diagnostics = found if after[element] > before[element] else diagnostics
     return diagnostics
 
 
@@ -41,7 +48,7 @@ def simpler_model(diagnostics: Diagnostics[Task], intervals: Intervals) -> Drops
     model = task.model
     if len(model.kinds) > 1 and math.inf in intervals.half_widths.ravel().tolist():
         suspects, pairs = (
-            np.argsort(_influence(diagnostics))[:4].tolist(),
+            np.argsort(_influences([diagnostics])[0])[:4].tolist(),
             model.reparametrisation @ task.split(point)[1],
         )
         rivals = []
@@ -59,13 +66,13 @@ def simpler_model(diagnostics: Diagnostics[Task], intervals: Intervals) -> Drops
     return None
 
 
-def _influence(diagnostics: Diagnostics[Task]) -> list[float]:
-    """The RMS effect of an e-fold in each element's coefficient."""
-    task = diagnostics.optimum.problem
+def _influences(fits: Sequence[Diagnostics[Task]]) -> list[list[float]]:
+    """For each of some fits of one form, the RMS effect of an e-fold in each element's coefficient."""
+    task = fits[0].optimum.problem
     moves = task.model.reparametrisation[:, ::2]
-    squares = np.einsum("ie,ij,je->e", moves, diagnostics.curvature[: len(moves), : len(moves)], moves)
-    count = sum(task.counts)
-    return [math.sqrt(max(square, 0) / count) for square in squares.tolist()]
+    curvatures = np.array([fit.curvature for fit in fits])[:, : len(moves), : len(moves)]
+    squares = np.einsum("ie,fij,je->fe", moves, curvatures, moves)
+    return np.sqrt(np.maximum(squares, 0) / sum(task.counts)).tolist()
 
 
 def _replaced(model: Model, number: int, element: Springpot | None) -> Network:

@@ -29,7 +29,7 @@ class Response(enum.IntEnum):
 
 
 ROWS = 64
-_BLOCKS = 64  # of so many rows, in one call of a specialised program
+_BLOCKS = 256  # of so many rows, in one call of a specialised program
 _NODES, _WEIGHTS = talbot_contour(12)
 _EVEN = np.full(len(_NODES), 1 / len(_NODES))
 _TABLE = np.stack([_WEIGHTS / _NODES] * 2 + [1j * _EVEN, _EVEN] + [_WEIGHTS / _NODES**2] * 2, axis=1)
