@@ -6,6 +6,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def _cutter(separator: str) -> Callable[[Sequence[str]], Iterable[list[str]]]:
 def _in_bulk(lines: Lines, separator: str, decimal: str) -> Iterator[list[str] | Stretch]:
     # The ends of a file, where titles and footers stand, are left out of the long stretches.
     cuts = [0, *range(_ENDS, len(lines) - _ENDS, _STRETCH), max(len(lines) - _ENDS, 0), len(lines)]
-    parts = on_all_cores(functools.partial(_parsed, lines, separator, decimal), [*pairwise(cuts)])
+    each: Any = on_all_cores if len(lines) > _STRETCH else map  # One stretch is not worth starting threads for.
+    parts = each(functools.partial(_parsed, lines, separator, decimal), [*pairwise(cuts)])
     cut = _cutter(separator)
     for first, stop, stretch in chain.from_iterable(parts):
         if stretch:
