@@ -153,7 +153,9 @@ def banded_lines(
     # The bands take their colours as they are, which keeps them out of the legend.
     tints = frame["series"].map(dict(zip(scale.domain, scale.range, strict=True)))
     base, fill = alt.Chart(frame.assign(tint=tints)).encode(x=alt.X(**x)), alt.Fill("tint:N", scale=None)
-    band = base.mark_area(opacity=0.16, clip=True).encode(
+    # Only a set domain can leave a part outside, and a clipped mark adds a tenth of a second to each PNG.
+    clip = any(channel["scale"]["domain"] is not alt.Undefined for channel in (x, y))
+    band = base.mark_area(opacity=0.16, clip=clip).encode(
         y=alt.Y(**{**y, "field": "low"}), y2="high:Q", fill=fill, detail="series:N"
     )
-    return band + base.mark_line(clip=True, strokeWidth=1.7).encode(y=alt.Y(**y), **look)
+    return band + base.mark_line(clip=clip, strokeWidth=1.7).encode(y=alt.Y(**y), **look)
