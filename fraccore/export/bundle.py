@@ -1,6 +1,7 @@
 """Every file that a result can be taken away as."""
 
 import contextlib
+import functools
 import io
 import itertools
 import json
@@ -18,8 +19,8 @@ from fraccore.data.errors import needs
 from fraccore.data.study import Study
 from fraccore.export.draws import draws_netcdf
 from fraccore.export.exhibits import Exhibit
-from fraccore.export.figures import FORMATS, WIDTHS, converted, drawn_at, figures
-from fraccore.export.report import latex, report
+from fraccore.export.figures import FORMATS, WIDTHS, Drawing, converted, drawings, figures
+from fraccore.export.report import latex, report_with
 from fraccore.export.tables import curve_rows, marked, measured_rows, parameter_rows, to_csv
 from fraccore.files.saved.archive import SUFFIX, require_job, save
 from fraccore.typeset.scripts import to_unicode
@@ -30,15 +31,16 @@ def exports(
 ) -> dict[str, Callable[[], bytes]]:
     """For each ending of a file name, a function that makes that file. The saved fit, which can give all, is first."""
     require_job(result)
+    drawn = functools.cache(lambda: drawings(figures(result, exhibits)))
     makers: dict[str, Callable[[], bytes]] = {
         SUFFIX: lambda: saved(result),
         "-parameters.csv": lambda: to_csv(parameter_rows(result)).encode("utf-8-sig"),  # Excel needs the mark.
         "-curves.csv": lambda: to_csv(marked(curve_rows(result.curves), result)).encode("utf-8-sig"),
         ".json": lambda: json.dumps(result.to_json(), indent=1, allow_nan=False).encode(),
-        "-report.html": lambda: report(result, exhibits, truth).encode(),
+        "-report.html": lambda: report_with(drawn(), result, exhibits, truth).encode(),
         ".tex": lambda: latex(result).encode(),
         "-tables.zip": lambda: zipped(_tables(result, exhibits)),
-        "-figures.zip": lambda: zipped(figure_files(figures(result, exhibits))),
+        "-figures.zip": lambda: zipped(figure_files(drawn())),
     }
     if result.measured:
         makers["-measured.csv"] = lambda: to_csv(measured_rows(result)).encode("utf-8-sig")
@@ -119,9 +121,10 @@ def saved(result: Result | Study) -> bytes:
     return content.getvalue()
 
 
-def figure_files(charts: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:
-    for title, chart in charts.items():
-        for folder, svg in zip(WIDTHS, drawn_at(chart, WIDTHS.values()), strict=True):
+def figure_files(drawn: Mapping[str, Drawing]) -> Iterator[tuple[str, bytes]]:
+    for title, drawing in drawn.items():
+        for folder, width in WIDTHS.items():
+            svg = drawing(width)
             yield from ((f"{folder}/{_slug(title).lower()}.{kind}", converted(svg, kind)) for kind in FORMATS)
 
 

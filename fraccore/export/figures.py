@@ -1,8 +1,9 @@
 """A result's charts as image files, at the widths of a journal's columns."""
 
+import functools
 import importlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fraccore.data import Result
@@ -13,6 +14,9 @@ from fraccore.typeset.scripts import from_unicode, written
 FORMATS = ("svg", "pdf", "png")
 WIDTHS = {"one-column": 85, "two-column": 175}
 """In mm."""
+
+Drawing = Callable[[float], str]
+"""A chart's SVG at a width in mm."""
 
 _PIXELS_PER_MM = 4.2  # at which the labels, of 12 px, print at 8 pt
 _COMPOSITIONS = ("layer", "concat", "hconcat", "vconcat")
@@ -49,13 +53,16 @@ def doubted(chart: Any) -> Any:
 
 def drawn(chart: Any, millimetres: float = 130) -> str:
     """An SVG of that width. A drawing or a set of panels, which has a size of its own, is only ever shrunk."""
-    return drawn_at(chart, [millimetres])[0]
+    return _drawing(chart)(millimetres)
 
 
-def drawn_at(chart: Any, widths: Iterable[float]) -> list[str]:
-    """An SVG at each width, in mm."""
-    specification = _with_inline_data(chart).to_dict(validate=False)
-    return [_svg(specification, millimetres) for millimetres in widths]
+def drawings(charts: Mapping[str, Any]) -> dict[str, Drawing]:
+    """Each draws a width only once, so that a report and the image files share that work."""
+    return {title: functools.cache(_drawing(chart)) for title, chart in charts.items()}
+
+
+def _drawing(chart: Any) -> Drawing:
+    return functools.partial(_svg, _with_inline_data(chart).to_dict(validate=False))
 
 
 def _svg(specification: dict[str, Any], millimetres: float) -> str:

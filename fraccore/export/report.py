@@ -13,7 +13,7 @@ from fraccore.data.text import legible
 from fraccore.export.captions import caption
 from fraccore.export.caveats import caveat, next_step
 from fraccore.export.exhibits import Exhibit, advice_exhibit
-from fraccore.export.figures import drawn, figures
+from fraccore.export.figures import WIDTHS, Drawing, drawings, figures
 from fraccore.export.methods import methods_paragraph
 from fraccore.export.reproduce import command_lines, python_lines
 from fraccore.files.saved.archive import require_job
@@ -50,12 +50,18 @@ def report(result: Result, exhibits: Sequence[Exhibit] = (), truth: Mapping[str,
         fit = fraccore.fit_rheology(fraccore.read_measurement("sample_data/relaxation.csv"))
         pathlib.Path("report.html").write_text(fraccore.report(fit), "utf-8")
     """
+    require_job(result)
+    return report_with(drawings(figures(result, exhibits)), result, exhibits, truth)
+
+
+def report_with(
+    charts: Mapping[str, Drawing], result: Result, exhibits: Sequence[Exhibit], truth: Mapping[str, Any] | None
+) -> str:
     from latex2mathml.converter import convert_to_element
 
-    require_job(result)
     return rendered(
         result,
-        figures(result, exhibits),
+        charts,
         [*exhibits, *([advice_exhibit(result)] if result.advice else [])],
         standing=result.standing,
         verdict=prose.verdict(result),
@@ -78,7 +84,7 @@ def report(result: Result, exhibits: Sequence[Exhibit] = (), truth: Mapping[str,
     )
 
 
-def rendered(result: Result, charts: Mapping[str, Any], exhibits: Sequence[Exhibit], **parts: Any) -> str:
+def rendered(result: Result, charts: Mapping[str, Drawing], exhibits: Sequence[Exhibit], **parts: Any) -> str:
     """The template, filled with `parts`. Its symbols and its method are those of `result`."""
     import jinja2
     from markupsafe import Markup
@@ -87,7 +93,8 @@ def rendered(result: Result, charts: Mapping[str, Any], exhibits: Sequence[Exhib
     pages.filters |= {"typeset": lambda text: Markup(to_html(text)), "table": lambda rows: Markup(html_table(rows))}
     pages.filters["prose"] = lambda text: prose.prose(text, result)
     pages.filters["caption"] = caption
-    images = {title: base64.b64encode(drawn(chart).encode()).decode() for title, chart in charts.items()}
+    width = WIDTHS["two-column"]
+    images = {title: base64.b64encode(drawing(width).encode()).decode() for title, drawing in charts.items()}
     cited = " ".join([parts["methods"], *(exhibit.paper.cited for exhibit in exhibits if exhibit.paper)])
     return pages.get_template("report.html").render(
         own=[title for title in images if not any(title in exhibit.charts for exhibit in exhibits)],

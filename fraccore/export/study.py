@@ -5,7 +5,6 @@ import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from fraccore.data import Estimate
 from fraccore.data.errors import needs
@@ -13,7 +12,7 @@ from fraccore.data.findings import listed
 from fraccore.data.study import Difference, Study
 from fraccore.export.bundle import figure_files, saved, write_new, zipped
 from fraccore.export.exhibits import Exhibit
-from fraccore.export.figures import doubted
+from fraccore.export.figures import Drawing, doubted, drawings
 from fraccore.export.methods import choices_made, data_used
 from fraccore.export.report import rendered
 from fraccore.export.reproduce import command_lines, keywords_of, options_of
@@ -137,7 +136,7 @@ def study_report(study: Study) -> str:
     return _report(study, _charts(study))
 
 
-def _report(study: Study, charts: Mapping[str, Any]) -> str:
+def _report(study: Study, charts: Mapping[str, Drawing]) -> str:
     first, job = study.fits[0], JOBS[study.job]
     whole = dataclasses.replace(first, origins=study.origins, settings=study.settings)
     files = "".join(
@@ -176,7 +175,8 @@ def _curve_rows(study: Study) -> list[Row]:
     ]
 
 
-def _charts(study: Study) -> dict[str, Any]:
+def _charts(study: Study) -> dict[str, Drawing]:
     from fraccore.charts.groups import study_figures
 
-    return {title: chart if study.adequate else doubted(chart) for title, chart in study_figures(study).items()}
+    charts = study_figures(study)
+    return drawings({title: chart if study.adequate else doubted(chart) for title, chart in charts.items()})

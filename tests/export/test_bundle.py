@@ -33,7 +33,7 @@ def test_writers_that_share_a_folder_keep_their_own_files(tmp_path):
 
 def test_a_full_disk_leaves_the_saved_fit_and_no_part_of_a_file(released, tmp_path, monkeypatch):
     resource = pytest.importorskip("resource")
-    monkeypatch.setattr(bundle, "report", lambda *_: "x" * 10**6)
+    monkeypatch.setattr(bundle, "report_with", lambda *_: "x" * 10**6)
     fit, limits = released("rheology"), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, limits[1]))
     try:
