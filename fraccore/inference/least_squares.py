@@ -50,7 +50,7 @@ def least_squares(
     lower: ArrayLike = -np.inf,
     upper: ArrayLike = np.inf,
     metric: ArrayLike | None = None,
-    tolerance: ArrayLike = 1e-9,
+    tolerance: float = 1e-9,
     steps: int = 200,
     chunk: int = 200,
     width: int = 16,
@@ -62,8 +62,7 @@ def least_squares(
 
     The arrays of `problems` are stacks, and start i belongs to problem `owners[i]` (the first by default).
     A step d has the squared length d · `metric` · d, in which 1 should be a large change; the default suits
-    parameters of order one. A search ends when the next step promises less than the share `tolerance` of the cost,
-    which may differ between the starts.
+    parameters of order one. A search ends when the next step promises less than `tolerance` of the cost.
     One compiled call takes up to `chunk` steps for `width` times `lanes` starts. A CPU takes `lanes` of them side by
     side, which suits a cheap model, and a GPU all of them. If each start is `costly`, taking milliseconds, a CPU
     shares even a few of them among its cores.
@@ -71,7 +70,6 @@ def least_squares(
     count, size = starts.shape
     lower, upper = (np.broadcast_to(np.asarray(end, float), starts.shape) for end in (lower, upper))
     metric = np.broadcast_to(np.eye(size) if metric is None else np.asarray(metric), (count, size, size))
-    tolerances = np.broadcast_to(np.asarray(tolerance, float), count)
     owners = np.zeros(count, int) if owners is None else owners
     state = _State(np.clip(starts, lower, upper), *(np.full(count, first) for first in (np.inf, 1e-3, steps, False)))
     on_a_cpu = current_device().platform == "cpu"
@@ -87,8 +85,8 @@ def least_squares(
         current = _State(*(values[slots] for values in state))
         current.steps_left[len(busy) :] = 0
         problem = jax.tree.map(lambda values: values[owners[slots]], problems)
-        batch = current, problem, lower[slots], upper[slots], metric[slots], tolerances[slots]
-        for whole, part in zip(state, _advance_all(linearise, lanes, batch, chunk), strict=True):
+        batch = current, problem, lower[slots], upper[slots], metric[slots]
+        for whole, part in zip(state, _advance_all(linearise, lanes, batch, chunk, tolerance), strict=True):
             whole[busy] = np.asarray(part)[: len(busy)]
 
     while (waiting := np.flatnonzero(state.steps_left)).size:
@@ -110,9 +108,9 @@ def triangle(blocks: Iterable[Float[np.ndarray, "_ columns"]]) -> Float[np.ndarr
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), compiler_options=_COMPILER_OPTIONS)
-def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array) -> _State:
+def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array, tolerance: Array) -> _State:
     def advance(one: tuple) -> _State:
-        return _advance(linearise, chunk, *one)
+        return _advance(linearise, chunk, tolerance, *one)
 
     return jax.lax.map(advance, batch, batch_size=lanes if lanes > 1 else None)
 
@@ -120,12 +118,12 @@ def _advance_all(linearise: Linearise, lanes: int, batch: tuple, chunk: Array) -
 def _advance(
     linearise: Linearise,
     chunk: Array,
+    tolerance: Array,
     state: _State,
     problem: Any,
     lower: Array,
     upper: Array,
     metric: Array,
-    tolerance: Array,
 ) -> _State:
     """Each pass evaluates one trial and proposes the next, so that the model is traced only once."""
 

@@ -13,7 +13,6 @@ from fraccore.inference.stacks import by_stacks, gathered
 
 _UNBOUNDED = 20.0  # strides
 _ROUNDS = 14
-_SETTLED = 0.01  # of the threshold: a gain in the cost that would move an end by 0.5 % of its distance
 _NONLINEAR = 0.15  # An end that lies this much beyond the linearised one takes part in the bands.
 
 
@@ -87,8 +86,7 @@ def profile(all_diagnostics: Sequence[Diagnostics], monitor: Monitor) -> list[In
                 break
             monitor(Progress(number / _ROUNDS, "Finding the intervals"))
             starts, held = (batch.padded(first, part[some]) for part in (ends.starts(), ends.own))
-            tolerance = _SETTLED * ends.thresholds[some] / (ends.cost[some] + ends.thresholds[some])
-            found = batch.solve(ends.owner[some], starts, held, steps=60, tolerance=tolerance)
+            found = batch.solve(ends.owner[some], starts, held, steps=60, tolerance=1e-4)
             ends.observe(some, np.maximum(found.cost, ends.cost[some]), found.parameters[:, first.places])
         return ends.intervals(len(all_diagnostics))
 
