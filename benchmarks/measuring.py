@@ -7,7 +7,7 @@ import platform
 import re
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +30,13 @@ def timed(work: Callable[..., T], *arguments: Any, **keywords: Any) -> tuple[T, 
 def warm(work: Callable[[], T], repeats: int = 5) -> tuple[T, float]:
     """The value, and the median seconds of the calls after the first."""
     return work(), statistics.median(timed(work)[1] for _ in range(repeats))
+
+
+def warm_in_turn(works: Sequence[Callable[[], T]], repeats: int) -> list[tuple[T, float]]:
+    """As `warm` for each. They take turns, so that a change in the machine's speed falls on all alike."""
+    values = [work() for work in works]
+    seconds = [[timed(work)[1] for work in works] for _ in range(repeats)]
+    return list(zip(values, np.median(seconds, 0).tolist(), strict=True))
 
 
 def rms(values: Iterable[float]) -> float:

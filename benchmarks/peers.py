@@ -18,7 +18,7 @@ import numpy as np
 
 import fraccore
 from benchmarks import synthetic
-from benchmarks.measuring import duration, heading, rms, row, timed, warm
+from benchmarks.measuring import duration, heading, rms, row, timed, warm, warm_in_turn
 from fraccore import Field
 from fraccore._runtime import one_blas_thread
 from fraccore.diffusion.study import study_field
@@ -123,7 +123,7 @@ def sweeps(options: argparse.Namespace) -> Iterator[Comparison]:
         fits: list[Any] = fraccore.fit_samples(tests, model="fractional-maxwell")
         return [fit.parameters["order_1"].value for fit in fits]
 
-    runs = warm(batch, 5), warm(lambda: [by_hand(one)[0] for one in logs], 3)
+    runs = warm_in_turn([batch, lambda: [by_hand(one)[0] for one in logs]], 7)
     ours, theirs = (Figures(seconds, f"order to {rms(orders - truths[:, 1]):.4f}") for orders, seconds in runs)
     yield Comparison("1,500 sweeps with intervals", ours, "a loop of SciPy's least_squares", theirs)
 
