@@ -17,7 +17,7 @@ _MAD = 1.4826  # the standard deviation of a Gaussian, over the median of its ab
 _ENOUGH = 20_000  # samples, which fix a deviation to 1 %
 _STRETCH = 32  # samples, which fix a deviation to a fifth
 _TRIAL_RATIOS = 32
-_IN_CACHE = 3000  # samples, whose sizes under all the trial ratios stay within 1 MB
+_IN_CACHE = 7500  # samples, whose sizes under all the trial ratios stay within 2 MB
 _ORDER = 4  # Differences of this order remove a smooth signal that has ten or so readings to a feature.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 T = TypeVar("T")
 
-STACK = 256  # members, whose arrays stay in the processor's cache
+STACK = 512  # members, whose arrays stay in the processor's cache
 
 
 def alike(forms: Iterable[Hashable], most: int = STACK) -> Iterator[list[int]]:
