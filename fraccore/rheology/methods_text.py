@@ -27,7 +27,7 @@ def methods(result: RheologyRecord) -> str:
     return " ".join(
         [
             *_superposition(result),
-            f"{subject} the {tests} data by least squares with bounds on the parameters, from many starting points.",
+            f"{subject} the {tests} data by least squares with bounds on the parameters, from several starting points.",
             *_responses(result),
             *_strain_measure(result),
             *treatment_of_readings(result, weights),

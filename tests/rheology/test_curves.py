@@ -135,3 +135,14 @@ def test_a_band_holds_the_models_that_the_data_do_not_rule_out(tmp_path):
     assert load(tmp_path / "fit.fraccore").material.curve(Response.RELAXATION_MODULUS, band.x).low == pytest.approx(
         band.low
     )
+
+
+@pytest.mark.parametrize("order", [0.6, 0.7, 0.8, 0.9])
+@pytest.mark.parametrize("decades", [2, 3, 4])
+def test_a_gel_whose_crossover_lies_before_the_record_gets_the_order_of_its_power_law(order, decades):
+    t = np.geomspace(1, 10**decades, 31)
+    modulus = noisy(500 * t**-order, 0.01)
+    found = fit_rheology({"time": t, "relaxation_modulus": modulus}, model=GEL)
+    slope = np.polyfit(np.log(t), np.log(modulus), 1)[0]
+    assert found.adequate
+    assert found.parameters["nu"].value == pytest.approx(-slope, abs=0.004)

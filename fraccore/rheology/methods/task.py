@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -23,6 +24,7 @@ from fraccore.rheology.models.model import Model, Point
 from fraccore.rheology.models.response import ROWS, Response, is_sweep, respond, slots_for
 
 _MOST_DRAWN = 4  # elements, beyond which a guess is worth more than random starts
+_FAINT = 3.0  # e-folds, at which an element adds 5 % to a response: little, yet enough for a search to bring it back
 _LANES = 64  # starts, which share the cost of each call within the compiled program
 
 
@@ -155,17 +157,33 @@ class Task(AbstractProblem):
         return np.concatenate([network, np.tile(self.centre, (*network.shape[:-1], 1))], -1)
 
     def _random_starts(self, seed: int) -> Float[np.ndarray, "*stack starts 2*elements"]:
-        """Give each element a random order, and make it as stiff as the data at a random time within them."""
+        """Give each element a random order, and make it as stiff as the data at a random time within them.
+
+        Each element is faint in one of the starts, because a search cannot always carry a crossover out of the
+        record: a relaxation overshoots its power law on the way.
+        """
         model = self.model
         elements = len(model.kinds)
-        order_shares, time_shares = _latin_hypercube(elements, max(5 * (elements - 1), 1), seed)
         lowest, highest = model.lower[1::2], model.upper[1::2]
-        orders = (lowest + (highest - lowest) * (0.05 + 0.9 * order_shares)).ravel()
+        # Three springpots can swap their roles, which makes more local minima.
+        for_each_pair = 2 if np.count_nonzero(lowest < highest) >= 3 else 1
+        order_shares, time_shares = _latin_hypercube(elements, elements + for_each_pair * math.comb(elements, 2), seed)
+        orders = lowest + (highest - lowest) * (0.05 + 0.9 * order_shares)
         early, late = self.log_span[..., None]
         log_times = early + (late - early) * time_shares.ravel()
-        log_coefficients = self.log_level(log_times) + orders * log_times
+        log_coefficients = self.log_level(log_times) + orders.ravel() * log_times
+        log_coefficients = log_coefficients.reshape(*early.shape[:-1], *orders.shape)
+        if elements > 1:
+            each = np.arange(elements)
+            log_coefficients[..., each, each] = self._faint_log_coefficients(orders[each, each])
         pairs = np.stack(np.broadcast_arrays(log_coefficients, orders), -1)
-        return pairs.reshape(*self.log_span.shape[1:], len(time_shares), -1) @ model.reparametrisation.T
+        return pairs.reshape(*log_coefficients.shape[:-1], -1) @ model.reparametrisation.T
+
+    def _faint_log_coefficients(self, orders: Float[np.ndarray, " elements"]) -> Float[np.ndarray, "*stack elements"]:
+        """Those with which each element is far stiffer than the data throughout, or if in parallel far softer."""
+        ends = self.log_span.T
+        as_stiff = self.log_level(ends)[..., None] + ends[..., None] * orders
+        return np.where(self.model.in_series, as_stiff.max(-2) + _FAINT, as_stiff.min(-2) - _FAINT)
 
     def log_level(self, log_time: Float[np.ndarray, "*stack n"]) -> Float[np.ndarray, "*stack n"]:
         """The rough size of the modulus, from the readings nearest in time."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from fraccore.data import FraccoreError
 from fraccore.data.errors import require_choice
@@ -96,6 +96,14 @@ class Model:
             (spans[0].start, span.start, isinstance(group, Series)) for group, spans in groups for span in spans[1:]
         ]
         return np.reshape(rows, (-1, 3)).astype(int)
+
+    @functools.cached_property
+    def in_series(self) -> Bool[np.ndarray, " elements"]:
+        """Whether each element is in series with its neighbours, so that it matters less the stiffer it is."""
+        in_series = np.zeros(len(self.kinds), bool)
+        for group, spans in _groups(self.network, 0):
+            in_series[[span.start for span in spans if len(span) == 1]] = isinstance(group, Series)
+        return in_series
 
     @functools.cached_property
     def parameters(self) -> tuple[Parameter, ...]:
