@@ -123,6 +123,8 @@ def maximise(
     first = Evaluation.of(pieces, motion, point_of(motion, start))
     if not first.populations:
         return Linearisation(first), False
+    if not motion.parameters:
+        return Linearisation(first), True
     found = descend(lambda point, _: Linearisation(point), first, steps=_MOST_ITERATIONS, rival=rival)
     return found.local, found.converged
 
@@ -151,7 +153,8 @@ def differences(
     nudges = _NUDGE * step_scales_of(motion)
     nudges[point + nudges > box_of(motion)[1]] *= -1
     value = function(point)
-    return np.array([(function(point + shift) - value) / shift.sum() for shift in np.diag(nudges)])
+    slopes = [(function(point + shift) - value) / shift.sum() for shift in np.diag(nudges)]
+    return np.reshape(slopes, (len(point), *value.shape))
 
 
 def bounded_by(matrix: np.ndarray, reference: np.ndarray, low: float, high: float) -> np.ndarray:
