@@ -154,6 +154,12 @@ class MotionSearch:
                 yield richer, {**start, f"{name}_{richer.populations}": first}
 
 
+def shows_motion(pieces: Pieces, best: Fit) -> bool:
+    """Whether the `best` explanation beats noise alone, which makes up half of each step's unit variance."""
+    still = Motion(kinds=(STUCK,), held=best.motion.held)
+    return best.score < fit_motion(pieces, still, {**_FIRST, "noise_1": 0.5}, best.score).score
+
+
 def steps_persist(pieces: Pieces) -> bool:
     """Whether steps one or two frames apart are clearly alike, as a camera that keeps its last frame makes them.
 

@@ -165,6 +165,20 @@ def test_intervals_count_particles_when_those_differ():
     assert covers(result.parameters["D_spread"], np.log(sizes).std())
 
 
+@pytest.mark.parametrize("held", [{}, {"noise": 1.0}])
+def test_noise_alone_gives_no_diffusivity_but_motion_far_below_it_does(held):
+    rng = np.random.default_rng(0)
+    fixed, slow = (fit_diffusion(filmed(rng, step * brownian(rng), 1.0), exposure=0, fix=held) for step in (0, 0.1))
+    assert fixed.standing == "rejected" and "noise alone" in fixed.findings()[0]
+    assert slow.adequate and covers(slow.parameters["D"], 0.5 * 0.1**2)
+
+
+def test_a_model_with_every_value_held_is_judged():
+    data, known = fractional(0.7), {"alpha": 0.7, "noise": 0.3}
+    right, wrong = (fit_diffusion(data, fix=known | {"D": value}, exposure=0) for value in (0.5, 1.0))
+    assert right.adequate and not wrong.adequate
+
+
 def test_held_values_and_a_window_are_obeyed():
     data = fractional(0.7, interval=0.1)
     held = fit_diffusion(data, fix={"alpha": 0.7, "noise": 0.3}, exposure=0, window=(None, 3))

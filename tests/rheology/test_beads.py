@@ -131,5 +131,12 @@ def test_what_a_modulus_needs_is_asked_for():
             fit_rheology(given, **settings)
 
 
-def test_beads_that_show_only_noise_give_no_material():
-    assert not fit_rheology(beads_in(power_law, stuck=60), **BEAD, model="dashpot").adequate
+@pytest.mark.parametrize("seed", range(4))
+def test_beads_that_show_only_noise_give_no_material(seed):
+    assert not fit_rheology(beads_in(power_law, stuck=60, seed=seed), **BEAD, model="dashpot").adequate
+
+
+def test_a_spring_that_the_beads_cannot_show_leaves_the_rest_of_the_network_known():
+    result = fit_rheology(beads_in(power_law), **BEAD, model="fractional-maxwell-gel")
+    assert result.adequate and result.parameters["eta"].is_open
+    assert covers(result.parameters["kappa"], 0.1) and covers(result.parameters["nu"], 0.6)

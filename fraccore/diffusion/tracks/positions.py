@@ -8,7 +8,7 @@ import numpy as np
 
 from fraccore.data import Curve, Estimate, EstimateFlag, FraccoreError, Progress, portion
 from fraccore.data.errors import require_choice
-from fraccore.data.findings import Finding
+from fraccore.data.findings import Finding, LowSignalToNoise
 from fraccore.data.tracks import MsdTable, Tracks
 from fraccore.diffusion.anomaly import Explanation, earned
 from fraccore.diffusion.settings import DiffusionSettings
@@ -28,7 +28,7 @@ from fraccore.tracks.motion import ORDERS, Motion
 from fraccore.tracks.observed import Observed
 from fraccore.tracks.pieces import Pieces
 from fraccore.tracks.preparation import Prepared, exposure_share
-from fraccore.tracks.search import Fit, MotionSearch, fit_motion, fit_plain
+from fraccore.tracks.search import Fit, MotionSearch, fit_motion, fit_plain, shows_motion
 from fraccore.tracks.table import TableFit
 
 OPTIONS = frozenset({"experiment", "exposure", "fix", "window", "start"})
@@ -146,11 +146,13 @@ def _gaussian(
         if alike and rival is not reported and (behind := max(rival.score - reported.score, 0)) < TIE:
             other = motion_parameters(estimator(fits[index]))["D"]
             parameters["D"] = _holding(parameters["D"], other, math.sqrt(1 - behind / TIE))
+    if is_faint := not shows_motion(pieces, fits[0]):
+        notes = [*notes, LowSignalToNoise()]
     assert fit.misfit
     return TracksResult(
         method="direct",
         parameters={"alpha": orders["alpha"]} | parameters | orders | summaries,
-        adequate=fit.misfit.explained,
+        adequate=fit.misfit.explained and not is_faint,
         converged=fit.converged,
         misfit=fit.misfit,
         curves={"msd": msd_curve(own, observed.msd.x[-1]), "measured_msd": measured_msd(observed, data)},

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraccore.data.findings import listed, percent
+from fraccore.data.findings import LowSignalToNoise, listed, percent
 from fraccore.data.tracks import MsdTable
 from fraccore.diffusion.anomaly import MARGIN, Explanation
 from fraccore.diffusion.tracks.record import TracksRecord
@@ -55,6 +55,11 @@ def equation(explanation: Explanation) -> str:
 
 
 def findings(result: TracksRecord) -> tuple[str, ...]:
+    if LowSignalToNoise() in result.notes:
+        return (
+            "Localisation noise alone explains these tracks, so they give no diffusivity. The particles may be fixed, "
+            "or the tracks too short to show their motion. Record longer tracks, or use a longer interval.",
+        )
     misfit = result.misfit
     if misfit and not misfit.explained:
         return (

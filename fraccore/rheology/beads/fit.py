@@ -39,10 +39,9 @@ from fraccore.tracks.motion import STUCK, Motion
 from fraccore.tracks.observed import Observed
 from fraccore.tracks.pieces import LONGEST, Pieces
 from fraccore.tracks.preparation import Prepared, exposure_share
-from fraccore.tracks.search import Fit, MotionSearch, fit_motion
+from fraccore.tracks.search import Fit, MotionSearch, fit_motion, shows_motion
 
 _BEYOND = 10.0  # how far past the data a reported curve reaches
-_UNKNOWN = 10.0  # A compliance that is nowhere known within this factor has not been measured.
 _OPTIONS = frozenset({"model", "fix", "bound", "bead", "trap", "exposure", "window"})
 _OF_A_RHEOMETER = frozenset({"start", "imposed", "initial", "preload", "seed"})
 
@@ -123,6 +122,8 @@ def fit_beads(
     plain = Motion(held=held, wandering=prepared.drift.kind == WANDERING)
     guide = MotionSearch(pieces, plain, portion(settings.monitor, 0, 0.3)).run()[0]
     assert isinstance(guide.motion, Motion)
+    if not (tests or shows_motion(pieces, guide)):
+        notes.append(LowSignalToNoise())
     if STUCK in guide.motion.kinds:
         stuck = guide.on(pieces).memberships[guide.motion.kinds.index(STUCK)] > 0.5
         notes.append(findings.StuckTracks(int(stuck.sum()), data.count))
@@ -179,9 +180,6 @@ def _result(
         notes += other.notes
     if own.uncertainty.by_particle:
         notes.append(findings.CountsParticles())
-    band = material.curve(Response.CREEP_COMPLIANCE, creep.x)
-    if is_faint := not own.uncertainty.by_particle and bool((band.high > _UNKNOWN * band.low).all()):
-        notes.append(LowSignalToNoise())
     network = _network_estimates(own)
     if loose := tuple(name for name, estimate in network.items() if estimate.is_open):
         notes.append(Unfixed(loose))
@@ -190,7 +188,7 @@ def _result(
     return RheologyResult(
         method="direct",
         parameters=network | _apparatus(own, probe) | derived,
-        adequate=misfit.explained and not is_faint,
+        adequate=misfit.explained and LowSignalToNoise() not in notes,
         converged=best.converged,
         misfit=misfit,
         curves=Deferred(_curves, material, covered),
