@@ -87,7 +87,7 @@ class Panels:
 
     def lift(self, vectors: np.ndarray, axis: int = 0) -> np.ndarray:
         """Back to the points, keeping lengths and angles."""
-        if self.bases is _identity(len(self.nodes)):
+        if len(self.bases) == 1 and self.bases is _identity(len(self.nodes)):
             return vectors
         return _by_blocks(list(self.bases), vectors, axis)
 

@@ -69,7 +69,7 @@ class RheologySpecimen(AbstractSpecimen[Task]):
             if tests != self.tests:
                 return self._afresh(tests)
         if not (self.may_bend or self.measure or self.may_grow) and fit.misfit.explained:
-            return None
+            return None  # Nothing below could apply, and a batch is spared a copy of each specimen.
         tried = dataclasses.replace(self, apparatus_tried=2, first=self.first or self)
         may_be_slack = self.apparatus_tried < 2 and self.may_bend and self.measure is None
         if may_be_slack and (slack := apparatus.with_slack(fit)):
