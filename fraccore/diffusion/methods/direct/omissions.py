@@ -79,10 +79,7 @@ def _test(wide: FieldFit, columns: np.ndarray, fitted: np.ndarray, kind: str, ow
     held = ~fitted | (wide.quadratic.to_bounds == 0).any(0)
     held &= ~wide.among("alpha")
     without, step = wide.step_with(held), wide.step_with(held & ~own)
-    ordinary = wide.step_with(held & ~own | wide.among("alpha"), wide.among("alpha") * (1 - wide.hypothesis["alpha"]))
-    rival = (
-        wide.hypothesis["alpha"] < 1 and wide.among("alpha").any() and gain(without) - gain(ordinary) < TIE + PENALTY
-    )
+    rival = _may_replace_order(wide, held, own)
     explained, needed = ((step - without) @ columns).reshape(weights.shape), CLEAR**2 + own.sum()
     gained = gain(step) - gain(without)
     rms = math.sqrt(np.sum(explained**2) / np.sum(weights**2))
@@ -104,3 +101,14 @@ def _test(wide: FieldFit, columns: np.ndarray, fitted: np.ndarray, kind: str, ow
     is_tolerated = bool(misleads and is_ordinary and rms < TOLERABLE * change(wide))
     is_wanted = bool(rival or moves(step - without, _NOTICED, LARGE_MISFIT / 2))
     return _ScoreTest(Omission(kind, rms, misleads and not is_tolerated), gained * is_wanted, shift * is_tolerated)
+
+
+def _may_replace_order(wide: FieldFit, held: np.ndarray, own: np.ndarray) -> bool:
+    """Whether α = 1 with the term's `own` probes might come within a tie of the fitted order.
+
+    That is of no interest if the order gains so little that α = 1 wins outright without them.
+    """
+    is_order, gain = wide.among("alpha"), wide.quadratic.gain
+    fitted, to_one = gain(wide.step_with(held)), is_order * (1 - wide.hypothesis["alpha"])
+    alone, with_term = (fitted - gain(wide.step_with(pinned | is_order, to_one)) for pinned in (held, held & ~own))
+    return bool(to_one.any() and alone > PENALTY - TIE and with_term < PENALTY + TIE)
