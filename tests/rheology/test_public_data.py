@@ -49,3 +49,9 @@ def test_master_curves_are_fitted_as_closely_as_they_allow(read, shared_data):
     film = fit_rheology(read("pyvisco_Eplexor_master.xls"))
     least = next(note.least for note in film.notes if isinstance(note, Inconsistent))
     assert not film.adequate and least < film.misfit.total < 1.2 * least
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_gel_with_a_long_toe_is_a_solid_from_any_start(shared_data, seed):
+    fit = fit_rheology(read_measurement(shared_data / "census" / "gelatin_zwick.TXT"), seed=seed)
+    assert fit.adequate and fit.model == "springpot" and fit.parameters["order_1"].value < 0.1

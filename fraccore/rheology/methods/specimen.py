@@ -105,9 +105,8 @@ class RheologySpecimen(AbstractSpecimen[Task]):
         found = straining.refitted(winner) if is_worth_refitting and self.bends < _MOST_BENDS else None
         is_linear = self.measure is None or is_slack
         if found is None and is_linear and self.may_bend and _can_show_a_measure(winner.problem):
-            # Under a gross misfit the crudest network wins, and may be no start for a measure.
-            starts = dict.fromkeys([winner, ranking.closest] if not ranking.diagnosed(winner).adequate else [winner])
-            found = next(filter(None, (straining.departure(ranking.diagnosed(start)) for start in starts)), None)
+            departures = (straining.departure(ranking.diagnosed(start)) for start in _starts_for_a_measure(ranking))
+            found = next(filter(None, departures), None)
             return dataclasses.replace(self, bends=0)._under(found, ranking) if found else None
         return self._under(found, ranking) if found else None
 
@@ -126,6 +125,17 @@ class RheologySpecimen(AbstractSpecimen[Task]):
             return None
         grown = dataclasses.replace(self, may_bend=False, revisions=min(self.revisions, 1), bends=0).offered(richer)
         return grown if len(grown.problems) > len(self.problems) else None
+
+
+def _starts_for_a_measure(ranking: Ranking[Task]) -> Iterable[Optimum[Task]]:
+    """Under a gross misfit the crudest network wins, and richer ones may end with their orders at the bounds.
+
+    Neither can then follow the measure as it bends, whereas a lone springpot can.
+    """
+    if ranking.diagnosed(ranking.winner).adequate:
+        return [ranking.winner]
+    springpots = (one for name, (_, one) in ranking.scored.items() if name == "springpot")
+    return dict.fromkeys([ranking.winner, ranking.closest, *springpots])
 
 
 def _can_show_a_measure(task: Task) -> bool:
