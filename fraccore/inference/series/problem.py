@@ -27,7 +27,7 @@ class Residuals(NamedTuple):
     jacobian: Float[np.ndarray, "*stack count coordinates"]
     gradient: Point  # half the gradient of the series' cost
     tolerable: Any  # the largest systematic part that does not matter
-    strength: Any  # the RMS of the model itself, on the same scale
+    strength: Any  # the RMS of the model itself, or of its change if the readings go by their spread, on that scale
     shared: Float[np.ndarray, "*stack count"] | None = None  # the effect of one deviation of an error that all share
     replicates: Int[np.ndarray, "*stack count"] | None = None  # the specimen that each is of
     # For each stage that is also judged on its own scale: its first row, its end, and the spread of its readings.

@@ -39,11 +39,13 @@ class ReducedSeries:
         floor_ratio = np.expand_dims(readings.floor_ratio, -1)
         sizes = np.sqrt(values**2 + floor_ratio**2)
         positive = np.where(floor_ratio > 0, values, sizes)  # A tail may sink below the model's own rounding.
-        errors = self._lifted((self.weights * stabilised(positive, floor_ratio))[..., None])[..., 0]
-        errors -= readings.weighted(readings.even).reshape(errors.shape) / self._signal
+        even = self.weights * stabilised(positive, floor_ratio)
+        predicted = self._lifted(even[..., None])[..., 0]
+        errors = predicted - readings.weighted(readings.even).reshape(predicted.shape) / self._signal
         gains = self.weights / sizes
         jacobian = self._lifted(gains[..., None] * jacobian)
-        strength = np.linalg.norm(gains * values, axis=-1) / math.sqrt(errors.shape[-1])
+        signal = self._less_its_mean(even) if readings.by_spread else gains * values
+        strength = np.linalg.norm(signal, axis=-1) / math.sqrt(errors.shape[-1])
         replicates = None if readings.replicates is None else readings.replicates[readings.kept]
         gradient = np.vecmat(errors, jacobian)
         shared = None
@@ -59,6 +61,10 @@ class ReducedSeries:
     @property
     def _signal(self) -> Float[np.ndarray, "*stack 1"]:
         return np.expand_dims(self.readings.signal, -1)
+
+    def _less_its_mean(self, weighted: Float[np.ndarray, "*stack nodes"]) -> Float[np.ndarray, "*stack nodes"]:
+        mean = np.vecdot(weighted, self.weights) / np.vecdot(self.weights, self.weights)
+        return weighted - self.weights * np.expand_dims(mean, -1)
 
     def _lifted(self, table: Float[np.ndarray, "*stack nodes columns"]) -> Float[np.ndarray, "*stack rows columns"]:
         *stack, _, columns = table.shape

@@ -208,3 +208,9 @@ def test_a_forecast_needs_what_it_scales_by():
     kinetic = fit_diffusion({"t": HOURS, "amount": noisy(-np.expm1(-HOURS / 9))}, experiment="uptake")
     with pytest.raises(FraccoreError, match="do not say how the time depends on the size"):
         forecast(kinetic, size=2)
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 101), (1, 101), (2, 101), (0, 40)])
+def test_noise_about_a_constant_level_is_no_diffusion_couple(seed, count):
+    x = np.linspace(-50, 50, count)
+    assert fit_diffusion({"x": x, "c": noisy(np.ones(len(x)), 0.1, seed)}, experiment="couple").standing == "rejected"
