@@ -9,7 +9,6 @@ from fraccore.diffusion.experiments.imaging import PARAMETERS
 from fraccore.diffusion.methods.direct.hypothesis import FieldHypothesis
 from fraccore.diffusion.methods.direct.nuisance import typical_diffusivity
 from fraccore.diffusion.methods.direct.problem import FieldFit, FieldProblem
-from fraccore.diffusion.methods.direct.residuals import is_gross
 from fraccore.diffusion.physics.grid import sides, wall_values
 from fraccore.inference.comparison import TIE
 
@@ -41,7 +40,7 @@ def leak(fit: FieldFit) -> bool:
 
 def close_idle(fit: FieldFit, kept: Collection[str]) -> FieldFit:
     """The fit with each wall closed that clearly shows no flux, unless it is to be `kept` open."""
-    if is_gross(fit):
+    if fit.point.is_gross:
         return fit
     walls = open_walls(fit)
     needed = walls & {*kept, *(_crossed(fit) if walls - {*kept} else ())}

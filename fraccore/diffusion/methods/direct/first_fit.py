@@ -13,7 +13,7 @@ from fraccore.diffusion.methods.direct import edges, growth, refinement
 from fraccore.diffusion.methods.direct.hypothesis import VAGUE, FieldHypothesis
 from fraccore.diffusion.methods.direct.nuisance import steady_prior
 from fraccore.diffusion.methods.direct.problem import FieldFit, FieldProblem
-from fraccore.diffusion.methods.direct.residuals import change, frame_noise, is_gross
+from fraccore.diffusion.methods.direct.residuals import frame_noise
 from fraccore.diffusion.methods.direct.weak_start import weak_start
 from fraccore.diffusion.physics.grid import padded
 from fraccore.diffusion.physics.laws import DEGREE
@@ -45,7 +45,7 @@ def first_fit(record: FieldRecord, question: Question, extras: frozenset[str], t
         guess = _stable_start(problem, guess) if extras - {"background", "start"} else guess
         fit = problem.fit(edges.opening(problem, guess, known), steps=_ROUGH_STEPS)
         # A front that crosses cells in each step makes an error so large that taking it off later would not converge.
-        if is_gross(fit) or np.std(refinement.defect_of(fit)) < NEGLIGIBLE * change(fit):
+        if fit.point.is_gross or np.std(refinement.defect_of(fit)) < NEGLIGIBLE * fit.point.change:
             break
     closed = refinement.reweigh(fit, _ROUGH_STEPS)
     # A gross misfit, as of uptake from a bath, passes for noise and so hides the evidence of a leak.

@@ -9,8 +9,8 @@ from scipy import special
 
 from fraccore.diffusion.experiments.imaging import LAYOUT, PARAMETERS
 from fraccore.diffusion.methods.direct.omissions import Examination
+from fraccore.diffusion.methods.direct.point import CLEAR
 from fraccore.diffusion.methods.direct.problem import FEWEST_FRAMES, FieldFit
-from fraccore.diffusion.methods.direct.residuals import CLEAR, change
 from fraccore.inference.comparison import penalty
 from fraccore.inference.verdict import TOLERABLE
 
@@ -115,4 +115,4 @@ def _excess(fit: FieldFit) -> tuple[Float[np.ndarray, " frames"], Bool[np.ndarra
     excess = np.maximum(squares - usual, 0)
     freedom = np.maximum(counts / overlap, 1)
     is_clear = squares > usual * special.chdtri(freedom, special.ndtr(-CLEAR)) / freedom
-    return excess * is_clear, is_clear & (excess > (TOLERABLE * change(fit)) ** 2 * np.sum(weights**2, 1))
+    return excess * is_clear, is_clear & (excess > (TOLERABLE * fit.point.change) ** 2 * np.sum(weights**2, 1))

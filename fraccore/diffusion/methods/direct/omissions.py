@@ -11,8 +11,9 @@ from jaxtyping import Bool, Float
 
 from fraccore.diffusion.experiments.imaging import PARAMETERS, PLAIN
 from fraccore.diffusion.methods.direct.hypothesis import VAGUE, FieldHypothesis
+from fraccore.diffusion.methods.direct.point import CLEAR, LARGE_MISFIT
 from fraccore.diffusion.methods.direct.problem import FieldFit
-from fraccore.diffusion.methods.direct.residuals import CLEAR, LARGE_MISFIT, change, excess_variance, is_gross, pattern
+from fraccore.diffusion.methods.direct.residuals import excess_variance
 from fraccore.diffusion.physics.grid import padded
 from fraccore.diffusion.verdict import Omission
 from fraccore.inference.comparison import PENALTY, TIE
@@ -85,12 +86,12 @@ def _test(wide: FieldFit, columns: np.ndarray, fitted: np.ndarray, kind: str, ow
     rms = math.sqrt(np.sum(explained**2) / np.sum(weights**2))
     if gained < needed or gained < needed * excess_variance(wide, explained):
         # A gross misfit blunts the test, and a term's first order may explain only a part of it.
-        is_hopeful = rival or (is_gross(wide) and rms > pattern(wide) / 4)
+        is_hopeful = rival or (wide.point.is_gross and rms > wide.point.pattern / 4)
         return _ScoreTest(None, gained * bool(is_hopeful), np.zeros(len(own)))
 
     def moves(shift: np.ndarray, limits: dict[str, float], share: float) -> bool:
         shifts = (abs(shift)[wide.among(name)].sum() > limit for name, limit in limits.items())
-        return bool(any(shifts) or rms > share * change(wide))
+        return bool(any(shifts) or rms > share * wide.point.change)
 
     # Only the values that are reported can mislead, and at α = 1 those are the ordinary fit's.
     is_ordinary = wide.hypothesis["alpha"] == 1
@@ -98,7 +99,7 @@ def _test(wide: FieldFit, columns: np.ndarray, fitted: np.ndarray, kind: str, ow
     shift = wide.step_with(held & ~own) - wide.step_with(held)
     misleads = moves(shift, _MISLEADING, LARGE_MISFIT)
     # No claim of an order is at stake in an ordinary fit, so there a faint term need only widen the intervals.
-    is_tolerated = bool(misleads and is_ordinary and rms < TOLERABLE * change(wide))
+    is_tolerated = bool(misleads and is_ordinary and rms < TOLERABLE * wide.point.change)
     is_wanted = bool(rival or moves(step - without, _NOTICED, LARGE_MISFIT / 2))
     return _ScoreTest(Omission(kind, rms, misleads and not is_tolerated), gained * is_wanted, shift * is_tolerated)
 

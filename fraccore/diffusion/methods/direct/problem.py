@@ -19,6 +19,7 @@ from fraccore.diffusion.experiments.imaging import LAYOUT, PARAMETERS, Imaging
 from fraccore.diffusion.experiments.record import FieldRecord
 from fraccore.diffusion.methods.direct.hypothesis import NEUTRAL, FieldHypothesis
 from fraccore.diffusion.methods.direct.nuisance import Curvature
+from fraccore.diffusion.methods.direct.point import Point
 from fraccore.diffusion.methods.direct.preconditioner import Preconditioner, Products, whitening
 from fraccore.inference.descent import SETTLED, Quadratic, descend
 
@@ -29,15 +30,6 @@ FEWEST_FRAMES = 4  # With fewer, each is needed to tell α from D at all.
 _NEAR = 0.3  # in each coordinate: the nuisance's curvature then serves as it is
 _FEW_SWEEPS = 4  # A linearisation that needs no more has nothing to teach the next.
 _REMEMBERED = 6  # linearisations
-
-
-@dataclass(frozen=True, eq=False)
-class Point:
-    hypothesis: FieldHypothesis
-    exposure: Exposure
-    frames: Float[np.ndarray, "frames *cells"]  # with the defect
-    residual: Float[np.ndarray, "frames *cells"]  # weighted
-    cost: float  # chi-squared, with the priors
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +47,8 @@ class FieldProblem:
             frames = exposure.frames + self.defect
             residual = self.weights * (frames - self.record.filled)
             cost = np.vdot(residual, residual) + np.sum((hypothesis.x[free] / hypothesis.prior_sd[free]) ** 2)
-        return Point(hypothesis, exposure, frames, residual, float(cost) if np.isfinite(cost) else math.inf)
+        cost = float(cost) if np.isfinite(cost) else math.inf
+        return Point(self.record, self.weights, hypothesis, exposure, frames, residual, cost)
 
     def without_frames(self, block: Bool[np.ndarray, " frames"]) -> Self:
         weights = self.weights.copy()

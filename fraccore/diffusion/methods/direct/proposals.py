@@ -89,8 +89,7 @@ class Neighbourhood:
     def _additions(self, seen: Examination) -> dict[str, float]:
         """The terms that promise to pay their penalty, with what each gains."""
         base, gains = self.base, {}
-        cost = base.fit.point.cost
-        systematic = base.pattern**2 * np.sum(base.fit.problem.weights**2)
+        cost, systematic = base.point.cost, base.point.pattern_cost
         for name in (name for name in self.possible if name in self.testable):
             gain, needed = self._gain(seen, base.terms | {name}), term_penalty([name], seen.fit)
             if name == FRACTIONAL:

@@ -11,8 +11,9 @@ import numpy as np
 from fraccore.diffusion.anomaly import Explanation, earned, judge_order
 from fraccore.diffusion.experiments.imaging import LAYOUT
 from fraccore.diffusion.methods.direct.edges import open_walls
+from fraccore.diffusion.methods.direct.point import Point
 from fraccore.diffusion.methods.direct.problem import FieldFit
-from fraccore.diffusion.methods.direct.residuals import LARGE_MISFIT, change, excess_variance, misfit, pattern
+from fraccore.diffusion.methods.direct.residuals import excess_variance, misfit
 from fraccore.diffusion.methods.direct.terms import FRACTIONAL, TERMS, Terms
 from fraccore.diffusion.question import REACTIONS
 from fraccore.inference.comparison import PENALTY, TIE, criterion_differences, penalty
@@ -25,6 +26,10 @@ _DETERMINED = 0.1  # of its prior variance: a coefficient of D(c) with less left
 class Alternative:
     terms: Terms
     fit: FieldFit
+
+    @property
+    def point(self) -> Point:
+        return self.fit.point
 
     @property
     def effects(self) -> tuple[str, ...]:
@@ -50,20 +55,8 @@ class Alternative:
         return excess_variance(self.fit)
 
     @functools.cached_property
-    def pattern(self) -> float:
-        return pattern(self.fit)
-
-    @functools.cached_property
-    def change(self) -> float:
-        return change(self.fit)
-
-    @property
-    def is_gross(self) -> bool:
-        return self.pattern > LARGE_MISFIT * self.change
-
-    @functools.cached_property
     def leaves_pattern(self) -> bool:
-        return self.pattern > NEGLIGIBLE * self.change or not misfit(self.fit).explained
+        return self.point.pattern > NEGLIGIBLE * self.point.change or not misfit(self.fit).explained
 
     @property
     def is_patched(self) -> bool:
@@ -95,7 +88,7 @@ def explain(alternatives: Sequence[Alternative], weights: np.ndarray) -> tuple[E
     # What a closer fit gains with terms that it has not earned is noise, and so does not count as unexplained.
     winner = alternatives[scored.index(earned(scored)[0])]
     excess = np.maximum(costs - winner.cost(weights), 0) / np.sum(weights**2)
-    unexplained = np.sqrt(winner.pattern**2 + excess) / math.hypot(winner.change, winner.pattern)
+    unexplained = np.sqrt(winner.point.pattern**2 + excess) / math.hypot(winner.point.change, winner.point.pattern)
     return tuple(dataclasses.replace(each, left=float(left)) for each, left in zip(scored, unexplained, strict=True))
 
 

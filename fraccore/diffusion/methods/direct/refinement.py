@@ -11,7 +11,7 @@ from fraccore.diffusion.methods.direct.growth import is_strong, unstable_reading
 from fraccore.diffusion.methods.direct.hypothesis import FieldHypothesis
 from fraccore.diffusion.methods.direct.nuisance import smooth_prior, steady_prior, typical_diffusivity
 from fraccore.diffusion.methods.direct.problem import MOST_STEPS, FieldFit, FieldProblem
-from fraccore.diffusion.methods.direct.residuals import frame_noise, pattern
+from fraccore.diffusion.methods.direct.residuals import frame_noise
 from fraccore.diffusion.physics.laws import DEGREE
 from fraccore.inference.descent import SETTLED
 
@@ -39,7 +39,7 @@ def is_much_better(cost: float, other: float) -> bool:
 def reweigh(fit: FieldFit, steps: int = MOST_STEPS) -> FieldFit:
     """Fit again, with the weights and the prior that suit what `fit` leaves over."""
     record, defect = dataclasses.replace(fit.record, noise=frame_noise(fit)), defect_of(fit)
-    systematic = pattern(fit)
+    systematic = fit.point.pattern
     misfit = max(systematic, np.std(defect))
     weights = weigh(record, fit.point.frames, misfit)
     # Under strong growth the defect is only roughly known, and counts as a pattern.

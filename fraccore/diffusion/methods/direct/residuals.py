@@ -6,13 +6,11 @@ import math
 import numpy as np
 
 from fraccore.data.findings import Misfit
+from fraccore.diffusion.methods.direct.point import LARGE_MISFIT
 from fraccore.diffusion.methods.direct.problem import FieldFit
 from fraccore.diffusion.verdict import MisfitPlace
 from fraccore.inference.field_noise import Noise, describe_noise
-from fraccore.inference.verdict import TOLERABLE, measure_misfit
-
-CLEAR = 4.5  # standard errors
-LARGE_MISFIT = 2 * TOLERABLE  # of the field's change, which is at most about half of its range
+from fraccore.inference.verdict import measure_misfit
 
 
 def misfit(fit: FieldFit) -> Misfit:
@@ -22,22 +20,9 @@ def misfit(fit: FieldFit) -> Misfit:
     """
     record, usual, share = fit.record, fit.record.roughness, unfitted_share(fit)
     total = math.sqrt(np.nanmean((record.values - fit.point.frames) ** 2 * record.counts) / share)
-    signal, count = math.hypot(change(fit), smooth := pattern(fit)), np.count_nonzero(record.counts) * share
+    signal, count = math.hypot(fit.point.change, smooth := fit.point.pattern), np.count_nonzero(record.counts) * share
     noise = min(math.sqrt(max(total**2 - smooth**2, 0)), 2 * usual.level)
     return measure_misfit(total, noise, count / usual.inflation, signal, smooth, LARGE_MISFIT)
-
-
-def pattern(fit: FieldFit) -> float:
-    """The RMS of what persists in the residuals from frame to frame, or 0 unless it stands out of the noise.
-
-    Noise drops out of the product of two frames' residuals, and a misfit stays.
-    """
-    record = fit.record
-    residuals, lag = (record.values - fit.point.frames) * np.sqrt(record.counts), max(len(record.t) // 12, 1)
-    products = residuals[lag:] * residuals[:-lag]
-    products = products[np.isfinite(products)]
-    overlap = math.prod(2 * np.sum(lags**2) - 1 for lags in record.noise.correlations)
-    return math.sqrt(products.mean()) if products.sum() > CLEAR * math.sqrt(np.sum(products**2) * overlap) else 0.0
 
 
 def misfit_place(fit: FieldFit) -> MisfitPlace:
@@ -63,16 +48,6 @@ def misfit_place(fit: FieldFit) -> MisfitPlace:
     times = scales.start + scales.duration * record.t
     position = tuple(float(scales.length * x[index]) for x, index in zip(record.space, peak, strict=True))
     return MisfitPlace((float(times[first]), float(times[last])), period, position, not interior[peak])
-
-
-def is_gross(fit: FieldFit) -> bool:
-    return pattern(fit) > LARGE_MISFIT * change(fit)
-
-
-def change(fit: FieldFit) -> float:
-    """The RMS departure of the fitted frames from their mean over time."""
-    frames = fit.point.frames
-    return math.sqrt(np.average((frames - frames.mean(0)) ** 2, weights=fit.problem.weights > 0))
 
 
 def frame_noise(fit: FieldFit) -> Noise:

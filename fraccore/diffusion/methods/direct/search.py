@@ -132,7 +132,7 @@ class _Comparison:
     def _advance(self, base: Alternative) -> bool:
         """Does the next thing that there is to do about `base`, and says whether there was one."""
         # To refine a grossly wrong equation would take long and say little, so that is done last.
-        if not base.is_gross and self._refine(base):
+        if not base.point.is_gross and self._refine(base):
             return True
         proposals = self._proposals(base)
         if FRACTIONAL in self._leader().terms - base.terms:  # The fractional ones are tried around the leader.
@@ -141,10 +141,11 @@ class _Comparison:
 
     def _proposals(self, base: Alternative) -> Iterator[Terms]:
         neighbourhood = Neighbourhood(base, self.question)
-        if FRACTIONAL in base.terms and base.fit.hypothesis["alpha"] > NEARLY_ORDINARY and not base.is_gross:
+        if FRACTIONAL in base.terms and base.fit.hypothesis["alpha"] > NEARLY_ORDINARY and not base.point.is_gross:
             yield neighbourhood.ordinary()  # It will probably lead, and then this fit needs no examination.
         yield from neighbourhood.hopeful(self.examination(base))
-        if not base.is_gross:  # A first guess may hold a term, such as fading, that the refined fit does not need.
+        # A first guess may hold a term, such as fading, that the refined fit does not need.
+        if not base.point.is_gross:
             yield needed_terms(base, self.question.given_terms)
 
     def _advance_runners_up(self) -> bool:
@@ -153,7 +154,7 @@ class _Comparison:
         if not leader.is_patched:
             return False
         for reaction in {*REACTIONS} - leader.terms:
-            if kin := [each for each in self.fitted.values() if reaction in each.terms and not each.is_gross]:
+            if kin := [each for each in self.fitted.values() if reaction in each.terms and not each.point.is_gross]:
                 base = min(kin, key=lambda each: each.penalised_cost(weights))
                 gap = base.cost(base.fit.problem.weights) - leader.cost(base.fit.problem.weights)
                 if self._try_next(
@@ -220,10 +221,10 @@ class _Comparison:
         # A term that is large, or that the edges may have stood in for, is too far for a descent to find.
         is_far = {
             **dict.fromkeys(REACTIONS, True),
-            "drift": base.is_gross or bool(edges.open_walls(base.fit)),
-            "anisotropy": base.is_gross,
+            "drift": base.point.is_gross or bool(edges.open_walls(base.fit)),
+            "anisotropy": base.point.is_gross,
             "layers": base.leaves_pattern,
-            "background": base.is_gross,
+            "background": base.point.is_gross,
             "start": not self.question.recovery,  # A bleach's is within one interval of the first frame.
         }
         if any(is_far.get(name) for name in added) or "layers" in base.terms - terms:

@@ -9,7 +9,7 @@ import numpy as np
 from fraccore.data import Curve, Estimate, Scattered
 from fraccore.data.findings import Misfit
 from fraccore.diffusion.findings import PreferDirect
-from fraccore.diffusion.methods.direct.residuals import CLEAR, LARGE_MISFIT
+from fraccore.diffusion.methods.direct.point import CLEAR, LARGE_MISFIT
 from fraccore.diffusion.result import DiffusionResult
 from fraccore.diffusion.solution import SIZES
 from fraccore.inference.verdict import measure_misfit
