@@ -95,10 +95,10 @@ def require_field(result: object) -> None:
 
 def camera(solution: FieldSolution, values: Mapping[str, Any], t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gain and the shift from the concentration to the frames at times `t`."""
-    gain = np.exp(-values.get("fading", 0.0) * np.maximum(t - solution.t[0], 0)).reshape(-1, *[1] * len(solution.space))
-    if solution.gain_from is not None:
-        gain[t > solution.gain_from] *= values["gain_step"]
-    return gain, (1 - gain) * values.get("offset", 0.0) + solution.background
+    t = t.reshape(-1, *[1] * len(solution.space))
+    step = 1.0 if solution.gain_from is None else np.where(t > solution.gain_from, values["gain_step"], 1.0)
+    gain = step * np.exp(-values.get("fading", 0.0) * np.maximum(t - solution.t[0], 0))
+    return gain, (1 - gain) * values.get("offset", 0.0) + step * solution.background
 
 
 class _Predictor:

@@ -184,12 +184,13 @@ class Imaging:
         t = self.pooling @ model.clock.corrected(self.frame_times)
         ages = t - t[0]
         is_after_step = self.pooling @ self.frame_times > camera.gain_at
-        brightness = np.exp(flicker + camera.gain * is_after_step - camera.fading * ages)
+        gain = np.exp(camera.gain * is_after_step)  # It amplifies all the light, and so the background too.
+        brightness = gain * np.exp(flicker - camera.fading * ages)
         sampling = self.sampling_by(model.clock)
         if binding.immobile:
             sampling = sampling @ binding.totals(model.clock.span * self.mesh.times, np)
         dark = self.zero * (1 - brightness) + camera.offset_rate * ages * special.exprel(-camera.fading * ages)
-        return np.column_stack([brightness[:, None] * sampling, np.ones_like(dark), dark])
+        return np.column_stack([brightness[:, None] * sampling, gain, dark])
 
     def forcing(self, fluxes: np.ndarray, sizes: np.ndarray) -> Float[np.ndarray, "steps *modes"]:
         """From the walls, and from the source and the probes at these `sizes`. It has the precision of `fluxes`."""

@@ -62,6 +62,15 @@ def test_a_step_in_gain_is_measured(fields):
     np.testing.assert_allclose(simulate_diffusion(fit, T).values, c, atol=0.006)
 
 
+def test_a_step_in_gain_amplifies_a_background_too(fields):
+    spread, measured = fields
+    c = (spread(1.0) + 0.3 + 0.25 * np.sin(9 * X)) * np.where(T > 0.51, 0.93, 1)[:, None]
+    fit = fit_diffusion(measured(c, 0.01))
+    assert fit.adequate and {*fit.verdict.reported.effects} == {"background", "gain"}
+    assert covers(fit.parameters["D"], 0.01) and covers(fit.parameters["gain_step"], 0.93)
+    np.testing.assert_allclose(simulate_diffusion(fit, T).values, c, atol=0.006)
+
+
 def test_a_floor_that_is_clipped_at_zero_adds_no_term(fields):
     spread, measured = fields
     data = measured(spread(1.0), 0.1)

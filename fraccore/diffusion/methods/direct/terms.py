@@ -116,7 +116,7 @@ TERMS = {
         (),
         lambda question, fit: not fit.record.grain,  # Dividing by an unbleached image has removed it.
         is_artefact=True,
-        replaces=_BOUND,
+        replaces=(*_BOUND, "layers"),
         begin=_with_background,
         is_testable=False,
     ),
