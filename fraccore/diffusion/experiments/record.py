@@ -157,7 +157,7 @@ def _coarsest(frames: np.ndarray, x: np.ndarray, axis: int, linear: bool) -> tup
     lost = {}
     for size in sizes:
         kept = pairs @ (sloping_cosines(len(x), size).T if linear else np.linalg.qr(_overlaps(x, size)[0].T)[0])
-        lost[size] = float(np.clip(1 - np.sum(kept[:, 0] * kept[:, 1]) / pairs[:, 0].size / whole, 0, 1))
+        lost[size] = float(1 - np.clip(np.sum(kept[:, 0] * kept[:, 1]) / pairs[:, 0].size, 0, whole) / whole)
     return next(each for each in lost.items() if each[1] < lost[sizes[-1]] + _DETAIL_LOST[linear])
 
 

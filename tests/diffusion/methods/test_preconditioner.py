@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fraccore.diffusion.methods.direct.preconditioner import Preconditioner, Products
+from fraccore.diffusion.methods.direct.preconditioner import Preconditioner, Products, whitening
 
 
 def products_of(jacobian, moves):
@@ -24,3 +24,9 @@ def test_a_few_products_leave_it_symmetric_and_positive_and_move_no_held_unknown
     matrix = Preconditioner(lambda gradients: gradients, known, 1.0 * is_free, 1.0)(np.eye(6))
     assert matrix == pytest.approx(matrix.T) and np.linalg.eigvalsh(matrix).min() > 0
     assert not matrix[:5, 5].any()
+
+
+@pytest.mark.parametrize("swamped", [0.0, -1e-9])
+def test_whitening_leaves_out_a_direction_whose_curvature_rounding_has_swamped(swamped):
+    rows = whitening(np.array([[4.0, 1e-3], [1e-3, swamped]]))
+    assert abs(rows) == pytest.approx(np.array([[0.5, 0.0]]))

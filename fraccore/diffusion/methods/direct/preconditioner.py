@@ -52,7 +52,8 @@ class Preconditioner:
 
 def whitening(matrix: np.ndarray) -> np.ndarray:
     """Rows W with W matrix Wᵀ = 1, leaving out the directions that rounding has swamped."""
-    scale = np.maximum(np.diag(matrix), np.finfo(float).tiny) ** -0.5
+    diagonal = np.diag(matrix)
+    scale = np.where(diagonal > 0, diagonal, np.inf) ** -0.5
     values, vectors = np.linalg.eigh(matrix * np.outer(scale, scale))
     keep = values > 1e-6
     return (vectors[:, keep] / np.sqrt(values[keep])).T * scale
