@@ -40,6 +40,7 @@ def run(options: argparse.Namespace) -> None:
         "a clipped FRAP stack, command": _on_field(lambda seed: synthetic.bleached_stack(black=45, seed=seed)),
         "a moving FRAP stack, command": _on_field(lambda seed: synthetic.bleached_stack(speed=0.15, seed=seed)),
         "a sharp front with growth, command": _on_field(synthetic.growing_front),
+        "a stack that no model fits, command": _on_field(synthetic.eddies),
     }
     unit = statistics.median(timed(subprocess.run, [sys.executable, "-c", "import jax, pandas"])[1] for _ in range(5))
     print(f"`import jax, pandas` takes {duration(unit)}.\n")

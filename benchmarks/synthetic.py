@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.fft
-from scipy import special
+from scipy import ndimage, special
 
 from fraccore import Curve, Equation, Field, ForceMap, mittag_leffler, solve_diffusion
 from fraccore.calculus.grids import along_axes
@@ -95,6 +95,13 @@ def growing_front(seed: int = 0) -> Field:
     t, x = np.linspace(0, 10, 101), np.linspace(0, 20, 201)
     behind = np.minimum(x - 8 - t[:, None] / 2**0.5, 0)
     return noisy(Field(t, (x,), -np.expm1(behind / 2**0.5)), 0.02, seed)
+
+
+def eddies(seed: int = 0) -> Field:
+    """Smooth patches that come and go at random, on 32 × 32 pixels in 30 frames. No model of diffusion fits them."""
+    t, x = np.linspace(0, 1, 30), np.linspace(0, 1, 32)
+    c = ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal((30, 32, 32)), 2.5)
+    return noisy(Field(t, (x, x), c - c.min()), 0.03, seed + 1)
 
 
 def bleached_stack(speed: float = 0.0, black: float = 0.0, seed: int = 0) -> Field:

@@ -221,6 +221,12 @@ def test_spreading_faster_than_fickian_points_to_discovery(fields):
     assert "discovery" in fit_diffusion(measured(spread(1.25)), diffusivity="constant").findings()[0]
 
 
+def test_no_reaction_is_tried_on_pure_noise(fields):
+    fit = fit_diffusion(fields[1](np.random.default_rng(1).normal(10, 1, (31, 60))))
+    assert fit.verdict.transport == "unseen"
+    assert not any({"linear", "logistic"} & {*each.effects} for each in fit.verdict.explanations)
+
+
 def test_a_linear_reaction_is_recovered_with_alpha_held(fields):
     spread, measured = fields
     decay = np.exp(-0.8 * np.linspace(0, 1, 31))[:, None]

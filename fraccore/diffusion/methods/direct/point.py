@@ -14,6 +14,7 @@ from fraccore.inference.verdict import TOLERABLE
 
 CLEAR = 4.5  # standard errors
 LARGE_MISFIT = 2 * TOLERABLE  # of the field's change, which is at most about half of its range
+_HOPELESS_MISFIT = 0.5  # likewise: no refinement brings this down to a tolerable one
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +55,7 @@ class Point:
     @property
     def is_gross(self) -> bool:
         return self.pattern > LARGE_MISFIT * self.change
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.pattern > _HOPELESS_MISFIT * self.change

@@ -170,7 +170,7 @@ class _Comparison:
 
     def _refine(self, base: Alternative) -> bool:
         """Gives D(c) its flexibility, takes off the solver's error and closes idle walls, once for each fit."""
-        if base in self.refined:
+        if base in self.refined or base.point.is_hopeless:
             return False
         self.search.stage("Refining the best explanation", base.fit)
         fit = refinement.correct_steps(refinement.shape_diffusivity(base.fit))
