@@ -16,8 +16,7 @@ def alternative(effects, alpha, cost, parameters):
         cost=lambda weights: cost,
         penalty=8.0 * parameters,
         variance=1.0,
-        pattern=0.0,
-        change=0.2,
+        point=SimpleNamespace(pattern=0.0, change=0.2),
         fit=SimpleNamespace(hypothesis={"alpha": alpha}, problem=SimpleNamespace(weights=WEIGHTS)),
     )
 
