@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy.fft import dctn, idctn
@@ -16,6 +18,7 @@ from fraccore import (
     solve_diffusion,
 )
 from fraccore.charts.diffusion import figures
+from fraccore.diffusion.methods.direct import search
 
 
 def covers(estimate, truth):
@@ -221,10 +224,12 @@ def test_spreading_faster_than_fickian_points_to_discovery(fields):
     assert "discovery" in fit_diffusion(measured(spread(1.25)), diffusivity="constant").findings()[0]
 
 
-def test_no_reaction_is_tried_on_pure_noise(fields):
+def test_no_reaction_is_tried_on_pure_noise(fields, monkeypatch):
+    monkeypatch.setattr(search, "first_fit", first_fit := Mock(wraps=search.first_fit))
     fit = fit_diffusion(fields[1](np.random.default_rng(1).normal(10, 1, (31, 60))))
     assert fit.verdict.transport == "unseen"
     assert not any({"linear", "logistic"} & {*each.effects} for each in fit.verdict.explanations)
+    assert not any({"linear", "logistic"} & call.args[2] for call in first_fit.call_args_list)
 
 
 def test_a_linear_reaction_is_recovered_with_alpha_held(fields):
